@@ -1,5 +1,12 @@
 """Defaults and names that every part shares. Nothing heavy may be imported here."""
 
+from typing import Literal
+
+Criterion = Literal["mcc", "bias", "tolerance"]
+EngineName = Literal["compiled", "tflm"]
+ExportFormat = Literal["c", "cmake", "arduino"]
+SeenSpeakers = Literal["refuse", "skip", "score"]
+
 # The largest reliability bias that counts as acceptable.
 TOLERANCE = 0.02
 RESAMPLES = 2000

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -11,14 +10,12 @@ from kwsdev.compiler import Graph, HostModel
 from kwsdev.data import Corpus, combine, load_audio, load_corpus
 from kwsdev.data.corpus import digest_files
 from kwsdev.data.folders import speech_commands_speaker
-from kwsdev.defaults import SILENCE, UNKNOWN
+from kwsdev.defaults import SILENCE, UNKNOWN, SeenSpeakers
 from kwsdev.errors import KwsdevError, listed, some_of
 from kwsdev.features import FrontEnd, int8_features
 from kwsdev.progress import progress_bar, say
 from kwsdev.runs import Run
 from kwsdev.tables import read_table, spelling_key
-
-SeenSpeakers = Literal["refuse", "skip", "score"]
 
 
 def evaluate(run: Run, corpus: Corpus | None = None) -> pd.DataFrame:
@@ -149,7 +146,7 @@ def _without_seen_speakers(run: Run, part: Corpus, whole: Corpus, origin: Path, 
     if not seen.any():
         return part
     names = sorted(set(clips["speaker"].where(clips["speaker"] != "", clips["path"])[seen]))
-    if policy == "refuse" or seen.all():
+    if policy != "skip" or seen.all():
         skip = "" if seen.all() else "leave them out with --seen-speakers skip, or "
         raise KwsdevError(
             f"{run.folder} was trained or tuned on speakers in {origin}, so their scores would flatter it: "

@@ -1,5 +1,7 @@
 """Reading users' text files, and writing files and folders whole or not at all."""
 
+import glob
+import io
 import json
 import shutil
 import tomllib
@@ -9,16 +11,23 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
+
 from kwsdev.errors import KwsdevError
 
 
 def read_text(path: Path, max_bytes: int) -> str:
     if not path.exists() or path.is_dir():
         raise KwsdevError(f"{path} is not a file. Check the path.")
-    if path.stat().st_size > max_bytes:
+    content = bytearray()
+    with path.open("rb") as file:
+        # A pipe has no size, so the limit also holds while reading.
+        while (size := max(path.stat().st_size, len(content))) <= max_bytes and (block := file.read(1 << 20)):
+            content += block
+    if size > max_bytes:
         raise KwsdevError(f"{path} is larger than the limit of {max_bytes >> 20} MiB. Split it, or check the path.")
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()
     except UnicodeDecodeError:
         raise KwsdevError(f'{path} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, "CSV UTF-8").') from None
 
@@ -37,6 +46,22 @@ def _draft_beside(path: Path) -> Path:
     return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
 
 
+def drafts_of(path: Path) -> list[Path]:
+    """Those of running commands, and those that a killed one left."""
+    return list(path.parent.glob(f".{glob.escape(path.name)}.????????.partial"))
+
+
+@contextmanager
+def _named_in_errors(path: Path, draft: Path) -> Iterator[None]:
+    """A full disk's error names no file, and others name the draft, which the user never sees."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno and str(error.filename or draft).startswith(str(draft)):
+            error.filename = path
+        raise
+
+
 @contextmanager
 def whole_file(path: Path) -> Iterator[Path]:
     """Yield a draft that replaces `path` if the block succeeds."""
@@ -45,8 +70,9 @@ def whole_file(path: Path) -> Iterator[Path]:
         return
     draft = _draft_beside(path)
     try:
-        yield draft
-        draft.replace(path)
+        with _named_in_errors(path, draft):
+            yield draft
+            draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
 
@@ -62,16 +88,35 @@ def whole_folder(folder: Path) -> Iterator[Path]:
     """Yield a draft that becomes `folder` if the block succeeds. Nothing is ever overwritten."""
     require_free(folder)
     target = folder.resolve()
-    draft = _draft_beside(target)
-    draft.mkdir()
+    holder = _draft_beside(target)
     try:
-        yield draft
-        require_free(folder)
+        # The lock ends with its process, which tells a draft that is being written from one that was left.
+        with _named_in_errors(folder, holder), FileLock(holder / "lock"):
+            _clear_other_drafts(folder, holder)
+            (draft := holder / "draft").mkdir()
+            yield draft
+            _publish(draft, target)
+    finally:
+        shutil.rmtree(holder, ignore_errors=True)
+
+
+def _clear_other_drafts(folder: Path, own: Path) -> None:
+    for holder in set(drafts_of(folder.resolve())) - {own}:
+        try:
+            FileLock(holder / "lock").acquire(blocking=False).lock.release()
+        except Timeout:
+            raise KwsdevError(f"Another command is writing {folder}. Wait for it, or choose another --out.") from None
+        shutil.rmtree(holder, ignore_errors=True)
+
+
+def _publish(draft: Path, target: Path) -> None:
+    try:
         if target.exists():
             target.rmdir()
         draft.rename(target)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
+    except OSError as error:
+        kept = draft.rename(target.with_name(f"{target.name}-{uuid.uuid4().hex[:8]}"))
+        raise KwsdevError(f"{target} cannot be made ({error.strerror}), so the result is in {kept}.") from None
 
 
 def write_text(path: Path, text: str) -> None:

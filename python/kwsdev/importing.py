@@ -12,10 +12,10 @@ from kwsdev.tables import spelling_key
 from kwsdev.validation import unknown_name, validated
 
 
-def import_model(model: Path, frontend: FrontEnd | str, labels: Sequence[str], out: Path) -> Run:
+def import_model(model: Path, frontend: FrontEnd | str | Path, labels: Sequence[str], out: Path) -> Run:
     """Make a run in `out`. `frontend` is the settings, their TOML file or a preset's name; `labels` are in order."""
-    if isinstance(frontend, str):
-        frontend = _named_frontend(frontend)
+    if not isinstance(frontend, FrontEnd):
+        frontend = _named_frontend(str(frontend))
     labels = [label.strip() for label in labels]
     keys = [spelling_key(label) for label in labels]
     if faulty := {repr(label) for label, key in zip(labels, keys, strict=True) if not key or keys.count(key) > 1}:

@@ -5,11 +5,14 @@ import hashlib
 import json
 import os
 import platform
+import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
+
+from filelock import FileLock
 
 from kwsdev.errors import KwsdevError
 from kwsdev.files import write_sources
@@ -24,9 +27,21 @@ def load_library(sources: Mapping[str, str]) -> ctypes.CDLL:
     """Compile C files, given by name, into a cached library and load it. Equal sources share their static state."""
     identity = json.dumps([sorted(sources.items()), _FLAGS, platform.machine()])
     library = cache_folder("native") / (hashlib.sha256(identity.encode()).hexdigest()[:32] + _SUFFIX)
-    if not library.exists():
-        _compile(sources, library)
-    return ctypes.CDLL(str(library))
+    checksum = library.with_suffix(".sha256")
+    with FileLock(cache_folder("locks") / library.stem):
+        # Loading a damaged library would crash, or give wrong scores.
+        if not (library.is_file() and checksum.is_file() and checksum.read_bytes() == _digest(library)):
+            try:
+                _compile(sources, library)
+            except KwsdevError:
+                shutil.rmtree(cache_folder("zig"), ignore_errors=True)  # the compiler trusts its own cache
+                _compile(sources, library)
+            checksum.write_bytes(_digest(library))
+        return ctypes.CDLL(str(library))
+
+
+def _digest(library: Path) -> bytes:
+    return hashlib.sha256(library.read_bytes()).digest()
 
 
 def _compile(sources: Mapping[str, str], library: Path) -> None:
@@ -42,5 +57,8 @@ def _compile(sources: Mapping[str, str], library: Path) -> None:
             text=True,
         )
         if result.returncode:
-            raise KwsdevError(f"The device's C did not compile for this computer:\n{result.stderr.strip()}")
+            raise KwsdevError(
+                f"The device's C did not compile for this computer. Check that {library.parent} has free space:\n"
+                f"{result.stderr.strip()[-2000:]}"
+            )
         Path(scratch, library.name).replace(library)

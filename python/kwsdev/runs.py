@@ -120,7 +120,13 @@ class Run:
         if (data := self.record.data) is None:
             return None
         clips = read_table(self.folder / CLIPS_FILE, ["path", "label", "speaker", "split", "digest"])
-        return Corpus(Path(data.root), clips.reset_index(drop=True), tuple(map(Path, data.noise)))
+        corpus = Corpus(Path(data.root), clips.reset_index(drop=True), tuple(map(Path, data.noise)))
+        # With rows missing, training speakers could pass for unseen ones.
+        if corpus.fingerprint != data.fingerprint:
+            raise KwsdevError(
+                f"{self.folder / CLIPS_FILE} has changed, or is cut short. Restore it, or train the run again."
+            )
+        return corpus
 
 
 def require_fit(graph: Graph, frontend: FrontEnd, labels: Sequence[str], model: Path) -> None:
@@ -164,7 +170,7 @@ def open_run(folder: Path) -> Run:
         )
     try:
         values = dict(json.loads(read_text(path, _MAX_RECORD_BYTES)))
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, RecursionError) as error:
         raise KwsdevError(f"{path} is damaged ({error}). Restore it, or train the run again.") from None
     if (found := values.get("format_version")) != FORMAT_VERSION:
         raise KwsdevError(f"{path} has format version {found}, and this kwsdev reads {FORMAT_VERSION}. Upgrade kwsdev.")

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Sequence
 
 import pandas as pd
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, Field
 
 from kwsdev.data import Corpus
 from kwsdev.defaults import TOLERANCE
@@ -18,6 +18,9 @@ from kwsdev.training import float_predictions
 class Trace(BaseModel):
     """`steps` holds each stage's change from the one before."""
 
+    model_config = ConfigDict(arbitrary_types_allowed=True)
+
+    predictions: pd.DataFrame = Field(exclude=True, repr=False)
     stages: dict[str, Assessment]
     steps: dict[str, Comparison]
 
@@ -35,6 +38,7 @@ def trace(predictions: pd.DataFrame, groups: Sequence[str] | None = None, tolera
     """Of a table with a `stage` column, in the order in which its stages first appear."""
     tables = dict(iter(predictions.groupby("stage", sort=False)))
     return Trace(
+        predictions=predictions,
         stages={stage: assess(table, groups, tolerance) for stage, table in tables.items()},
         steps={after: compare(tables[before], tables[after], groups) for before, after in itertools.pairwise(tables)},
     )

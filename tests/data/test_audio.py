@@ -68,7 +68,7 @@ def test_one_message_lists_every_unreadable_clip(tmp_path):
     (tmp_path / "yes/s0.wav").write_bytes(b"not audio")
     soundfile.write(tmp_path / "no/s1.wav", np.zeros(0), RATE)
     soundfile.write(tmp_path / "no/s2.wav", np.full(10, np.nan), RATE, "FLOAT")
-    soundfile.write(tmp_path / "no/s3.wav", np.zeros(601 * 100), 100)
+    soundfile.write(tmp_path / "no/s3.wav", np.zeros(601 * 1000), 1000)
     with pytest.raises(KwsdevError) as error:
         load_audio(load_corpus(manifest), FrontEnd())
     for fault in ["s0.wav: Format not recognised", "s1.wav: holds no samples", "s2.wav: holds samples that", "limit"]:

@@ -6,15 +6,17 @@ import sys
 
 import typer
 
-from kwsdev.cli import always_on, data, device, evaluate, explain, export, importing, profile, start, study, train
+from kwsdev.cli import always_on, firmware, judging, models, start, studies
 from kwsdev.errors import KwsdevError
 
 app = typer.Typer(
     help="Put keyword spotting on a microcontroller, and see whether it works equally well for everyone.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
+    context_settings={"max_content_width": 120},
+    rich_markup_mode="rich" if sys.stdout.isatty() else None,
 )
-for module in (start, train, importing, evaluate, explain, device, profile, export, always_on, study, data):
+for module in (start, models, judging, firmware, always_on, studies):
     app.add_typer(module.app)
 
 

@@ -1,7 +1,7 @@
 """Arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -23,11 +23,8 @@ DataOption = Annotated[
         "Default: the run's test split.",
     ),
 ]
-SeenSpeakersOption = Annotated[
-    Literal["refuse", "skip", "score"], Option(help="What to do with speakers that the run was trained or tuned on.")
-]
-SkipOtherWordsOption = Annotated[
-    bool, Option("--skip-other-words", help="Leave out clips of words that the model lacks.")
+BoardOption = Annotated[
+    str, Option("--board", metavar="BOARD", help="A name from `kwsdev boards`, or your own board's folder.")
 ]
 GroupOption = Annotated[
     list[str] | None,
@@ -39,33 +36,6 @@ PredictionsOption = Annotated[
     Path | None, Option("--predictions", metavar="FILE", dir_okay=False, help="Write each clip's prediction as CSV.")
 ]
 ByWordOption = Annotated[bool, Option("--by-word", help="Also show each word's misses and false accepts by group.")]
-_CONDITIONS = "Conditions, each of which may be repeated"
-NoiseOption = Annotated[
-    list[Path] | None,
-    Option("--noise", metavar="PATH", help="A noise recording, or a folder of them.", rich_help_panel=_CONDITIONS),
-]
-SnrOption = Annotated[
-    list[float] | None,
-    Option(
-        "--snr", metavar="DB", min=-40, max=100, help="Signal-to-noise ratio. Default: 10.", rich_help_panel=_CONDITIONS
-    ),
-]
-GainOption = Annotated[
-    list[float] | None,
-    Option("--gain", metavar="DB", min=-100, max=60, help="A gain, such as -20.", rich_help_panel=_CONDITIONS),
-]
-ReverbOption = Annotated[
-    list[float] | None,
-    Option(
-        "--reverb", metavar="SECONDS", min=0.01, max=10, help="A synthetic room's RT60.", rich_help_panel=_CONDITIONS
-    ),
-]
-ViaRateOption = Annotated[
-    list[int] | None,
-    Option(
-        "--via-rate", metavar="HZ", min=1000, max=192000, help="Pass through this rate.", rich_help_panel=_CONDITIONS
-    ),
-]
 ArchitectureOption = Annotated[
     str | None, Option(metavar="NAME", help="tc-resnet (the default), ds-cnn, cnn or low-latency-cnn.")
 ]
@@ -79,6 +49,8 @@ FoldsOption = Annotated[
 SetOption = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any other setting, such as bands=40. Repeat it.")
 ]
+# The API takes these beside the settings.
+_NO_SETTINGS = {"data", "out", "config", "grid", "tolerance", "group", "workers", "ray", "seeds"}
 
 
 def assignments(texts: list[str] | None, option: str) -> dict[str, str]:
@@ -90,6 +62,16 @@ def assignments(texts: list[str] | None, option: str) -> dict[str, str]:
     return found
 
 
-def given(settings: list[str] | None, **named: object) -> dict[str, object]:
+def given(settings: list[str] | None, **named: object) -> dict[str, Any]:
     """The settings that the user gave, by `--set` or by their own options."""
-    return {**assignments(settings, "--set"), **{key: value for key, value in named.items() if value is not None}}
+    assigned = assignments(settings, "--set")
+    if misplaced := sorted(assigned.keys() & _NO_SETTINGS):
+        raise KwsdevError(f"--set {misplaced[0]}: that is no setting of the model. `--help` lists the options.")
+    return {**assigned, **{key: value for key, value in named.items() if value is not None}}
+
+
+def save(json: Path | None, content: object) -> None:
+    from kwsdev.files import write_json
+
+    if json:
+        write_json(json, content)

@@ -1,49 +1,58 @@
 """How `eval`, `hil-eval` and `bias` hand over their results."""
 
-from collections.abc import Mapping, Sequence
+import tempfile
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
-import pandas as pd
-
-from kwsdev.fairness import assess
-from kwsdev.files import write_json
-from kwsdev.report.assessment import show_assessment, show_words
-from kwsdev.tables import write_table
-
-if TYPE_CHECKING:
-    from kwsdev.listening.evaluation import StreamResult
+from kwsdev.api import Evaluation
+from kwsdev.errors import KwsdevError, listed
 
 
 def present(
-    predictions: pd.DataFrame | None,
-    groups: Sequence[str] | None,
-    tolerance: float,
-    json_file: Path | None,
-    predictions_file: Path | None = None,
-    mismatches: int | None = None,
-    extra: Mapping[str, object] | None = None,
-    by_word: bool = False,
-    stream: "StreamResult | None" = None,
-    detections_file: Path | None = None,
+    judge: Callable[..., Evaluation],
+    subject: Path | None,
+    by_word: bool,
+    json: Path | None,
+    predictions: Path | None = None,
+    detections: Path | None = None,
+    **given: Any,
 ) -> None:
-    """Print the results for clips, a stream or both, and write the files asked for. `extra` adds keys to the JSON."""
-    content: dict[str, object] = {"clips": 0, "accuracy": None, "mcc": None, "mismatches": mismatches, "bias": {}}
-    if predictions is not None:
-        if predictions_file:
-            write_table(predictions, predictions_file)
-        assessment = assess(predictions, groups, tolerance)
-        assessment.mismatches = mismatches
-        show_assessment(assessment)
+    """Call `judge` with the `given` options, write the files asked for, and print the results."""
+    from kwsdev.files import write_json
+    from kwsdev.report.assessment import show_assessment, show_words
+    from kwsdev.tables import write_table
+
+    for file in filter(None, (json, predictions, detections)):
+        _require_writable(file)
+    result = judge(subject, **given | ({"stream": True} if detections else {}))
+    for table, path in ((result.predictions, predictions), (result.detections, detections)):
+        if path and table is not None:
+            write_table(table, path)
+    if json:
+        write_json(json, result.as_json())
+
+    if result.assessment:
+        show_assessment(result.assessment)
         if by_word:
-            show_words(assessment)
-        content = assessment.model_dump()
-    if stream:
+            show_words(result.assessment)
+    if result.stream:
         from kwsdev.report.stream import show_stream
 
-        if detections_file:
-            write_table(stream.table, detections_file)
-        show_stream(stream.assessment)
-        content["stream"] = stream.assessment.model_dump()
-    if json_file:
-        write_json(json_file, content | dict(extra or {}))
+        show_stream(result.stream)
+    if result.device:
+        from kwsdev.report.device import show_measurements
+
+        show_measurements(result.device)
+    if result.disagreements:
+        raise KwsdevError(
+            "The device disagrees with the host. The results above are the device's. Flash it again; if they still "
+            f"differ, the firmware is at fault:{listed(result.disagreements)}"
+        )
+
+
+def _require_writable(file: Path) -> None:
+    """Before the work, which on a board may take an hour."""
+    if not file.exists():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=file.parent).close()

@@ -1,11 +1,17 @@
-"""`demo`, `setup` and `doctor`."""
+"""`demo`, `setup`, `doctor` and `data`."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from kwsdev import api
+from kwsdev.cli import options
+from kwsdev.defaults import TOLERANCE
+
 app = typer.Typer(rich_help_panel="Get started")
+data = typer.Typer(no_args_is_help=True)
+app.add_typer(data, name="data", help="Check a corpus, or fetch a public one.", rich_help_panel="Get started")
 
 
 @app.command()
@@ -13,29 +19,48 @@ def demo(
     out: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Default: a new kwsdev-demo folder.")] = None,
 ) -> None:
     """Train, build and measure bias in Renode, offline, on synthetic speech."""
-    from kwsdev.demo import demo
     from kwsdev.runs import remember
 
-    remember("latest", demo(out))
+    remember("latest", api.demo(out))
 
 
 @app.command()
 def setup() -> None:
-    """Install Renode into your cache."""
-    from kwsdev.device.renode_install import install_renode
-    from kwsdev.report.terminal import show
-
-    show(f"Renode is ready: {install_renode()}")
+    """Install Renode into your cache, or mend it."""
+    typer.echo(f"Renode is ready: {api.setup()}")
 
 
 @app.command()
 def doctor() -> None:
     """Say what is missing on this computer, and how to get it."""
-    from kwsdev.doctor import diagnose
     from kwsdev.report.terminal import show_table
 
-    checks = diagnose()
+    checks = api.doctor()
     rows = [[check.name, check.needed_for, "ok" if check.found else f"missing: {check.remedy}"] for check in checks]
     show_table(["", "needed for", "state"], rows, text_columns=3)
     if not all(check.found or check.optional for check in checks):
         raise typer.Exit(1)
+
+
+@data.command()
+def check(
+    data: options.DataArgument, tolerance: options.ToleranceOption = TOLERANCE, json: options.JsonOption = None
+) -> None:
+    """Count speakers and clips, find faulty audio, and estimate the smallest bias that the corpus could show."""
+    from kwsdev.report.corpus import show_check
+
+    found = api.check_data(data, tolerance=tolerance)
+    show_check(found)
+    options.save(json, found.model_dump())
+
+
+@data.command()
+def get(
+    name: Annotated[str, typer.Argument(help="speech-commands, audiomnist, or mswc-LANGUAGE such as mswc-rw.")],
+    out: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Default: data/NAME.")] = None,
+    mirror: Annotated[str | None, typer.Option(metavar="URL", help="A site that holds the same archives.")] = None,
+) -> None:
+    """Download and unpack a corpus."""
+    out = out or Path("data", name)
+    credit = api.get_data(name, out, mirror=mirror)
+    typer.echo(f"Wrote {out}: {credit}. Next: `kwsdev train {out} --out runs/first`.")

@@ -1,5 +1,8 @@
 """Reading recordings, and fitting them to the length that a model hears."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +10,9 @@ import soundfile
 import soxr
 
 MAX_CLIP_SECONDS = 600
+_RATES = range(1000, 768_001)
+_UNKNOWN_FRAMES = 2**63 - 1
+_BLOCK_FRAMES = 1 << 18
 _ENVELOPE_SECONDS = 0.01
 
 
@@ -14,24 +20,64 @@ class UnreadableAudioError(Exception):
     """The message is the cause alone, so that callers can list many files."""
 
 
-def read_audio(path: Path, rate: int, start: float = 0, seconds: float | None = None) -> np.ndarray:
-    """Mono float samples at `rate`, with full scale at 1."""
+@contextmanager
+def open_audio(path: Path) -> Iterator[soundfile.SoundFile]:
     try:
         with soundfile.SoundFile(path) as file:
-            native_rate = file.samplerate
-            if seconds is None and file.frames > MAX_CLIP_SECONDS * native_rate:
-                raise UnreadableAudioError(f"longer than the limit of {MAX_CLIP_SECONDS} s")
-            if start:
-                file.seek(round(start * native_rate))
-            channels = file.read(-1 if seconds is None else round(seconds * native_rate), "float32", always_2d=True)
+            if fault := _fault(file, path):
+                raise UnreadableAudioError(fault)
+            yield file
     except soundfile.LibsndfileError as error:
         raise UnreadableAudioError(error.error_string.rstrip(".") if path.exists() else "No such file") from None
-    if not channels.size:
+
+
+def _fault(file: soundfile.SoundFile, path: Path) -> str:
+    """What libsndfile would let pass, and then give only a part of."""
+    if not file.frames:
+        return "holds no samples"
+    if file.samplerate not in _RATES:
+        return f"has a rate of {file.samplerate} Hz, and the limits are {_RATES[0]} and {_RATES[-1]}"
+    if file.frames == _UNKNOWN_FRAMES or (file.format == "MP3" and _outruns_its_estimate(path)):
+        return "was saved as a stream, without its length"
+    sizes = re.search(r"data : (\d+) \(should be (\d+)\)", file.extra_info)
+    # A WAV that was written to a pipe claims 2 GiB or more, and is whole.
+    return "is cut short" if sizes and 1.1 * int(sizes[2]) < int(sizes[1]) < 1 << 30 else ""
+
+
+def _outruns_its_estimate(path: Path) -> bool:
+    """Without a header, an MP3's length is guessed from its first frame's bit rate, and reading stops there."""
+    with path.open("rb") as raw, suppress(soundfile.LibsndfileError), soundfile.SoundFile(raw) as file:
+        file.seek(file.frames - 1)
+        return path.stat().st_size - raw.tell() > 0.1 * raw.tell() + 2000
+    return False
+
+
+def header_fault(path: Path) -> str:
+    """Why a file cannot be read, as far as that shows without decoding it, or nothing."""
+    try:
+        with open_audio(path):
+            return ""
+    except UnreadableAudioError as error:
+        return str(error)
+
+
+def read_audio(path: Path, rate: int, start: float = 0, seconds: float | None = None) -> np.ndarray:
+    """Mono float samples at `rate`, with full scale at 1."""
+    with open_audio(path) as file:
+        if seconds is None and file.frames > MAX_CLIP_SECONDS * file.samplerate:
+            raise UnreadableAudioError(f"longer than the limit of {MAX_CLIP_SECONDS} s")
+        if start:
+            file.seek(round(start * file.samplerate))
+        wanted, blocks = file.frames if seconds is None else round(seconds * file.samplerate), []
+        # In blocks, so that memory does not grow with the channels.
+        while len(block := file.read(min(wanted, _BLOCK_FRAMES), "float32", always_2d=True)):
+            blocks.append(block.mean(axis=1))
+            wanted -= len(block)
+    if not blocks:
         raise UnreadableAudioError("holds no samples")
-    samples = channels.mean(axis=1)
-    if not np.isfinite(samples).all():
+    if not np.isfinite(samples := np.concatenate(blocks)).all():
         raise UnreadableAudioError("holds samples that are not numbers")
-    return resample(samples, native_rate, rate)
+    return resample(samples, file.samplerate, rate)
 
 
 def resample(samples: np.ndarray, old_rate: float, new_rate: float) -> np.ndarray:

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 
-from kwsdev.files import whole_file
+from kwsdev.files import drafts_of, whole_file
 from kwsdev.paths import cache_folder
 
 MAX_CACHE_BYTES = 20 << 30
@@ -49,6 +49,8 @@ def cached_rows(key: object, shape: tuple[int, ...], dtype: type, make: Callable
         if _is_sound(path):
             os.utime(path)
         else:
+            for left in drafts_of(path):
+                left.unlink()
             _trim(path.parent)
             _write(path, (batch.astype(dtype, copy=False).tobytes() for batch in make()))
         return Rows(path, shape, dtype)

@@ -21,8 +21,8 @@ _DECODER_VERSION = 1
 class UnreadableClipsError(KwsdevError):
     def __init__(self, faults: list[str]) -> None:
         self.faults = sorted(faults)
-        advice = "Save them as WAV, FLAC, Ogg, Opus or MP3, or remove them"
-        super().__init__(f"These clips cannot be read. {advice}:{listed(self.faults)}")
+        advice = "Save them again as WAV, FLAC, Ogg, Opus or MP3, or remove them"
+        super().__init__(f"These clips cannot be read. {advice}:{listed(self.faults, len(faults))}")
 
 
 def load_audio(corpus: Corpus, frontend: FrontEnd) -> Rows:

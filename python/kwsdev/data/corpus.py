@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from kwsdev.data.audio import header_fault
 from kwsdev.errors import KwsdevError, listed
 from kwsdev.tables import group_columns, unify_spellings
 
@@ -72,9 +73,10 @@ def digest_files(root: Path, paths: Sequence[str], origin: Path) -> list[str]:
         except (OSError, ValueError) as error:
             faults.append(f"{root / path}: {getattr(error, 'strerror', error)}")
     if faults:
+        faults += [f"{root / path}: {fault}" for path in digests if (fault := header_fault(root / path))]
         raise KwsdevError(
             f"{origin} names clips that cannot be opened. Restore them, or mend or remove their rows "
-            f"(paths start from {root}):{listed(faults)}"
+            f"(paths start from {root}):{listed(faults, len(faults))}"
         )
     return [digests[path] for path in paths]
 

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from kwsdev.errors import KwsdevError, listed
+from kwsdev.errors import KwsdevError, listed, some_of
 from kwsdev.files import read_text
+from kwsdev.progress import say
 from kwsdev.tables import MAX_TABLE_BYTES
 
 NOISE_FOLDER = "_background_noise_"
@@ -15,18 +16,25 @@ _SPEECH_COMMANDS_NAME = re.compile(r"([^_/]+)_nohash_\d+[^/]*$")
 _LIST_NAME = re.compile(r"(training|validation|testing)_list(?:_(.+))?\.txt")
 # Anything else is taken for audio, so that a clip in a format that we cannot read is reported and not skipped.
 _NOT_AUDIO = re.compile(
-    r"\..*|__macosx|thumbs\.db|desktop\.ini|readme|licen[cs]e|.*\.(txt|md|csv|tsv|json|xml|pdf|png|jpe?g|pkf|asd|reapeaks)",
+    r"[.~].*|icon\r|readme|licen[cs]e"
+    r"|.*\.(txt|md|csv|tsv|json|xml|pdf|png|jpe?g|docx|xlsx|db|ini|lnk|log|pkf|sfk|asd|reapeaks)|.*:zone\.identifier",
     re.IGNORECASE,
 )
+_SYSTEM_FOLDER = re.compile(r"\..*|__MACOSX|@eaDir|\$RECYCLE\.BIN|System Volume Information|lost\+found")
 
 
-def audio_files(folder: Path) -> list[str]:
+def audio_files(folder: Path, above: frozenset[Path] = frozenset()) -> list[str]:
     """Paths from `folder` of the clips below it, in one order on every system."""
+    # A link to a folder `above` would repeat its clips without end.
+    if not folder.is_dir() or folder.resolve() in above:
+        return []
     found = []
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        folders[:] = [name for name in folders if not name.startswith(".") and name != "__MACOSX"]
-        prefix = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
-        found += [prefix + name for name in names if not _NOT_AUDIO.fullmatch(name)]
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if not entry.is_dir():
+                found += [] if _NOT_AUDIO.fullmatch(entry.name) else [entry.name]
+            elif not _SYSTEM_FOLDER.fullmatch(entry.name):
+                found += [f"{entry.name}/{path}" for path in audio_files(Path(entry), above | {folder.resolve()})]
     return sorted(found)
 
 
@@ -37,12 +45,15 @@ def speech_commands_speaker(path: str) -> str:
 
 
 def read_label_folders(root: Path) -> pd.DataFrame:
-    paths = [path for path in audio_files(root) if "/" in path and not path.startswith(f"{NOISE_FOLDER}/")]
+    files = audio_files(root)
+    paths = [path for path in files if "/" in path and not path.startswith(f"{NOISE_FOLDER}/")]
     if not paths:
         raise KwsdevError(
             f"{root} holds neither manifest.csv nor folders of clips. Put each word's clips in a folder "
             "named after it, or write a manifest with the columns path,label,speaker."
         )
+    if loose := [path for path in files if "/" not in path]:
+        say(f"Left out, as they lie in no word's folder of {root}: {some_of(loose)}")
     clips = pd.DataFrame({"path": paths, "label": [path.split("/")[0].strip() for path in paths]})
     clips["speaker"] = [speech_commands_speaker(path) or _speaker_folder(path) for path in paths]
     _apply_lists(root, clips)

@@ -1,5 +1,6 @@
 """Opens whatever a user names as DATA."""
 
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -9,8 +10,10 @@ from kwsdev.data.corpus import Corpus, digest_files
 from kwsdev.data.folders import NOISE_FOLDER, audio_files, read_label_folders, speech_commands_speaker
 from kwsdev.data.manifest import read_manifest
 from kwsdev.data.mswc import mswc_language, mswc_tables, read_mswc
-from kwsdev.errors import KwsdevError, some_of
+from kwsdev.errors import KwsdevError, listed, some_of
 from kwsdev.tables import group_columns, unify_spellings
+
+_UNSTORABLE = re.compile(r"^\s|\s$|[\r\ud800-\udfff]")
 
 
 def load_corpus(data: Path) -> Corpus:
@@ -43,6 +46,11 @@ def _completed(clips: pd.DataFrame, root: Path, origin: Path) -> pd.DataFrame:
     for column in ["label", "speaker", *groups]:
         unify_spellings(clips, [column])
     _require_one_split_each(clips, origin)
+    # A run's tables are UTF-8, and lose the spaces around a cell.
+    if faulty := [ascii(path) for path in [f"{root}/", *clips["path"]] if _UNSTORABLE.search(path)]:
+        raise KwsdevError(
+            f"{origin} has names that are not UTF-8, or that start or end with a space. Rename them:{listed(faulty)}"
+        )
     # Sorted, so that the order of a manifest's rows changes no result.
     clips = clips.sort_values("path", ignore_index=True)
     return clips.assign(digest=digest_files(root, clips["path"].tolist(), origin))

@@ -1,6 +1,7 @@
 """Long audio with time-stamped words: clips joined by gaps and noise, or a recording. Both are read in pieces."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pandas as pd
 import soundfile
 import soxr
 
-from kwsdev.data.audio import speech_span, to_pcm
+from kwsdev.data.audio import UnreadableAudioError, open_audio, speech_span, to_pcm
 from kwsdev.data.cache import Rows
 from kwsdev.data.corpus import Corpus
 from kwsdev.data.noise import Ambience
@@ -73,30 +74,29 @@ def _faded(clip: np.ndarray, rate: int) -> np.ndarray:
 
 def recorded_stream(recording: Path, rate: int, timestamps: Path | None = None) -> Stream:
     """With no `timestamps`, the recording is taken to hold no keyword."""
-    advice = "Save it as WAV, FLAC, Ogg, Opus or MP3"
-    try:
-        info = soundfile.info(recording)
-    except soundfile.LibsndfileError as error:
-        cause = error.error_string.rstrip(".") if recording.exists() else "no such file"
-        raise KwsdevError(f"{recording} cannot be read: {cause}. {advice}.") from None
-    if not info.frames:
-        raise KwsdevError(f"{recording} holds no samples. Give a recording.")
+    with _recording(recording) as file:
+        native_rate, seconds = file.samplerate, file.frames / file.samplerate
 
     def pieces() -> Iterator[np.ndarray]:
-        resampler = soxr.ResampleStream(info.samplerate, rate, 1) if info.samplerate != rate else None
-        try:
-            for block in soundfile.blocks(recording, _PIECE_SECONDS * info.samplerate, dtype="float32", always_2d=True):
+        resampler = soxr.ResampleStream(native_rate, rate, 1) if native_rate != rate else None
+        with _recording(recording) as file:
+            while len(block := file.read(_PIECE_SECONDS * native_rate, "float32", always_2d=True)):
                 mono = np.nan_to_num(block.mean(axis=1))
                 yield to_pcm(resampler.resample_chunk(mono) if resampler else mono)
-        except soundfile.LibsndfileError as error:
-            raise KwsdevError(
-                f"{recording} is damaged part of the way through ({error.error_string}). {advice}."
-            ) from None
         if resampler:
             yield to_pcm(resampler.resample_chunk(np.zeros(0, np.float32), last=True))
 
     nothing = pd.DataFrame({"label": [], "speaker": []}, dtype=str).assign(start=0.0, end=0.0)
-    return Stream(_read_timestamps(timestamps, info.duration) if timestamps else nothing, info.duration, pieces)
+    return Stream(_read_timestamps(timestamps, seconds) if timestamps else nothing, seconds, pieces)
+
+
+@contextmanager
+def _recording(path: Path) -> Iterator[soundfile.SoundFile]:
+    try:
+        with open_audio(path) as file:
+            yield file
+    except UnreadableAudioError as error:
+        raise KwsdevError(f"{path} cannot be read: {error}. Save it as WAV, FLAC, Ogg, Opus or MP3.") from None
 
 
 def _read_timestamps(path: Path, seconds: float) -> pd.DataFrame:

@@ -84,7 +84,9 @@ class Renode:
             if any(line.endswith(_READY) for line in lines):
                 return "\n".join(line for line in lines if _READY not in line)
             if any(map(_SCRIPT_ERROR.match, lines)) or self.process.poll() is not None or time.monotonic() > deadline:
-                raise self._failure("Renode could not run the board. Check the files in the board's renode/ folder")
+                raise self._failure(
+                    "Renode could not run the board. Check its renode/ folder, or mend Renode with `kwsdev setup`"
+                )
             time.sleep(0.01)
 
     def require_sound(self) -> None:

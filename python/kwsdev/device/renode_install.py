@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import zlib
 from pathlib import Path
 
 from filelock import FileLock
@@ -33,10 +34,12 @@ def find_renode() -> Path | None:
 
 
 def install_renode() -> Path:
-    """Install Renode unless it is there, and return its path. No conda is needed."""
+    """Install Renode unless a sound one is there, and return its path. No conda is needed."""
     with FileLock(cache_folder("locks") / "renode"):
-        if not find_renode():
-            shutil.rmtree(_prefix(), ignore_errors=True)
+        if not (os.environ.get("KWSDEV_RENODE") or _is_sound()):
+            # The installed files are links to the downloaded ones, and share their damage.
+            for folder in (_prefix(), cache_folder("conda")):
+                shutil.rmtree(folder, ignore_errors=True)
             # In a process of its own, because rattler's threads can crash an interpreter that shuts down.
             script = f"import {__name__} as module; module._install_and_exit()"
             result = subprocess.run([sys.executable, "-P", "-c", script], capture_output=True, text=True)
@@ -45,8 +48,20 @@ def install_renode() -> Path:
                     f"Renode could not be installed from conda-forge: {result.stderr.strip()}\nCheck the network and "
                     f"run `kwsdev setup` again, or install Renode {VERSION} yourself and set KWSDEV_RENODE to it."
                 )
-            (_prefix() / _WHOLE).touch()
+            (_prefix() / _WHOLE).write_bytes(_checksum())
     return renode_path()
+
+
+def _is_sound() -> bool:
+    return _installed() is not None and (_prefix() / _WHOLE).read_bytes() == _checksum()
+
+
+def _checksum() -> bytes:
+    checksum = 0
+    for file in sorted(_prefix().glob("*/**/*")):
+        if file.is_file():
+            checksum = zlib.crc32(file.read_bytes(), checksum)
+    return b"%08x" % checksum
 
 
 def _install_and_exit() -> None:
@@ -82,5 +97,5 @@ def renode_command() -> list[str]:
         return [str(path)]
     places = os.pathsep.join(str(_prefix() / folder) for folder in ("lib/dotnet", "dotnet"))
     if not (dotnet := shutil.which("dotnet", path=places)):
-        raise KwsdevError(f"The Renode in {_prefix()} is damaged. Remove that folder and run `kwsdev setup`.")
+        raise KwsdevError(f"The Renode in {_prefix()} is damaged. `kwsdev setup` mends it.")
     return [dotnet, "exec", str(path)]

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
 from kwsdev.compiler import Framing, Graph, compile_model, model_header, sliding_window_sources
+from kwsdev.defaults import EngineName
 from kwsdev.errors import KwsdevError
 from kwsdev.export.arena import measure_arena
 from kwsdev.export.tflm_library import TflmLibrary, find_library
@@ -16,7 +16,6 @@ from kwsdev.listening.plan import ListeningCost, ListeningPlan, framing_of
 from kwsdev.runs import Run
 from kwsdev.templating import render
 
-EngineName = Literal["compiled", "tflm"]
 _LEAST_TFLM_CODE = 20_000
 _WITH_INT8_KERNEL = {"AVERAGE_POOL_2D", "CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "MAX_POOL_2D", "SOFTMAX"}
 _compile = lru_cache(maxsize=1)(compile_model)  # a build asks for the footprint, and then for the sources

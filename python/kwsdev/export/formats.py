@@ -2,20 +2,19 @@
 
 import re
 from pathlib import Path
-from typing import Literal
 
 from kwsdev.compiler import read_model
+from kwsdev.defaults import ExportFormat
 from kwsdev.errors import KwsdevError
 from kwsdev.export.engines import Engine
 from kwsdev.files import require_free, whole_folder, write_sources
 from kwsdev.runs import Run
 from kwsdev.templating import render
 
-Format = Literal["c", "cmake", "arduino"]
 _PUBLIC_HEADERS = ("kws_features.h", "kws_labels.h", "kws_listener.h", "kws_model.h", "kws_tflm.h")
 
 
-def export(subject: Run | Path, out: Path, format: Format = "c", engine: Engine | None = None) -> list[str]:
+def export(subject: Run | Path, out: Path, format: ExportFormat = "c", engine: Engine | None = None) -> list[str]:
     """Write a run, or a .tflite file alone, into the new folder `out`. Returns the names of the files."""
     engine = engine or Engine()
     require_free(out)

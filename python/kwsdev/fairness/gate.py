@@ -1,6 +1,6 @@
 """Limits on bias and on each group's MCC, for a release pipeline."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -20,15 +20,20 @@ class Check:
     detail: str
 
 
-def gate(assessment: Assessment, min_group_mcc: float | None = None) -> list[Check]:
+@dataclass(frozen=True)
+class Gate:
+    checks: list[Check]
+
+    @property
+    def outcome(self) -> Outcome:
+        outcomes = {check.outcome for check in self.checks}
+        return "fail" if "fail" in outcomes else "inconclusive" if "inconclusive" in outcomes else "pass"
+
+
+def gate(assessment: Assessment, min_group_mcc: float | None = None) -> Gate:
     """Under every condition: each bias against the assessment's tolerance, and each group against `min_group_mcc`."""
     conditions = assessment.conditions or {CLEAN: assessment}
-    return [check for name, each in conditions.items() for check in _checks(name, each, min_group_mcc)]
-
-
-def outcome(checks: Iterable[Check]) -> Outcome:
-    outcomes = {check.outcome for check in checks}
-    return "fail" if "fail" in outcomes else "inconclusive" if "inconclusive" in outcomes else "pass"
+    return Gate([check for name, each in conditions.items() for check in _checks(name, each, min_group_mcc)])
 
 
 def _checks(condition: str, assessment: Assessment, min_group_mcc: float | None) -> Iterator[Check]:

@@ -16,12 +16,16 @@ def read_predictions(path: Path, stage: str | None = None) -> pd.DataFrame:
     for column in [*table.columns.intersection(["speaker", "stage", "condition"]), *group_columns(table)]:
         unify_spellings(table, [column])
     _require_same_words(table, path)
+    return one_stage(table, stage, path)
+
+
+def one_stage(table: pd.DataFrame, stage: str | None, origin: object) -> pd.DataFrame:
     stages = list(table["stage"].unique()) if "stage" in table else []
     matching = [name for name in stages if stage is None or spelling_key(name) == spelling_key(stage)]
     if len(matching) == 1:
         table = table[table["stage"] == matching[0]]
     elif stages or stage is not None:
-        raise KwsdevError(f"{path} holds these stages: {some_of(stages) or 'none'}. Choose one with --stage.")
+        raise KwsdevError(f"{origin} holds these stages: {some_of(stages) or 'none'}. Choose one with --stage.")
     return table.reset_index(drop=True)
 
 

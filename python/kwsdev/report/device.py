@@ -10,17 +10,17 @@ from kwsdev.report.stream import show_listening_cost
 from kwsdev.report.terminal import number, show, show_table
 
 
-def show_boards(boards: Sequence[Board], ports: Mapping[str, Sequence[str]]) -> None:
+def show_boards(boards: Sequence[tuple[Board, Sequence[str]]]) -> None:
     rows = [
         (
             board.name,
             board.title,
             board.cpu,
-            ", ".join(ports[board.name]) or "-",
+            ", ".join(ports) or "-",
             f"{board.flash_bytes // 1024} KiB",
             f"{board.ram_bytes // 1024} KiB",
         )
-        for board in boards
+        for board, ports in boards
     ]
     show_table(["Board", "Title", "Processor", "Attached at", "Flash", "RAM"], rows, text_columns=4)
 

@@ -19,7 +19,7 @@ from kwsdev.device import DeviceResult
 from kwsdev.errors import KwsdevError
 from kwsdev.evaluation import choose_clips
 from kwsdev.fairness import Assessment, Bias
-from kwsdev.fairness.gate import gate, outcome
+from kwsdev.fairness.gate import gate
 from kwsdev.fairness.stream import StreamAssessment
 from kwsdev.files import write_text
 from kwsdev.profiling import estimate_cost
@@ -66,7 +66,7 @@ def write_report(
     page = _template().render(
         run=run,
         result=result,
-        outcome="fail" if stream and _biased_columns(stream.bias) else outcome(gate(result)),
+        outcome="fail" if stream and _biased_columns(stream.bias) else gate(result).outcome,
         sentences=_sentences(result, stream),
         by_folds=corpus is None and run.is_judged_by_folds,
         seen_speakers=_speakers_seen(run, corpus, clean),

@@ -17,7 +17,8 @@ def show(line: str | Text = "") -> None:
 
 def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]], text_columns: int = 1) -> None:
     """The first `text_columns` are aligned left, and the rest right. No cell is ever cut short."""
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, padding=(0, 1, 0, 0))
+    rule = box.SIMPLE_HEAD if console.is_terminal else None
+    table = Table(box=rule, show_edge=False, pad_edge=False, collapse_padding=True, padding=(0, 1 if rule else 2, 0, 0))
     for number, heading in enumerate(headings):
         table.add_column(heading, justify="left" if number < text_columns else "right")
     for row in rows:

@@ -1,13 +1,10 @@
 """The paper's three ways to choose a model, and the front between accuracy and bias."""
 
-from typing import Literal
-
 import numpy as np
 import pandas as pd
 
+from kwsdev.defaults import Criterion
 from kwsdev.errors import KwsdevError
-
-Criterion = Literal["mcc", "bias", "tolerance"]
 
 
 def require_tolerance(tolerance: float) -> None:

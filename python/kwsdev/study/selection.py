@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from kwsdev.defaults import MCC_TOLERANCE
+from kwsdev.defaults import MCC_TOLERANCE, Criterion
 from kwsdev.errors import KwsdevError
 from kwsdev.evaluation import evaluate
 from kwsdev.fairness import Assessment, assess, read_predictions
 from kwsdev.files import write_text
 from kwsdev.runs import Run, open_run
-from kwsdev.study.criteria import Criterion, pareto_front, ranking, require_tolerance
+from kwsdev.study.criteria import pareto_front, ranking, require_tolerance
 from kwsdev.study.results import RUNS_FOLDER, read_results, with_bias
 from kwsdev.tables import write_table
 

@@ -1,10 +1,11 @@
-"""`train` and `prune`."""
+"""`train`, `prune` and `import`."""
 
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
+from kwsdev import api
 from kwsdev.cli import options
 
 app = typer.Typer(rich_help_panel="Make a model")
@@ -29,10 +30,8 @@ def train(
     config: Annotated[Path | None, typer.Option(metavar="FILE", help="A TOML file of settings.")] = None,
 ) -> None:
     """Train a model and quantize it to int8."""
-    from kwsdev import runs, training
-    from kwsdev.files import read_toml
     from kwsdev.report.run import show_new_run
-    from kwsdev.training.recipe import tidy_keys
+    from kwsdev.runs import remember
 
     named = options.given(
         settings,
@@ -44,10 +43,8 @@ def train(
         folds=folds,
         seed=seed,
     )
-    filed = tidy_keys(read_toml(config), config) if config else {}
-    recipe = training.make_recipe(filed | tidy_keys(named, "train"), config or "train")
-    run = training.train(data, out, recipe)
-    runs.remember("latest", run)
+    run = api.train(data, out, config=config, **named)
+    remember("latest", run)
     show_new_run(run)
 
 
@@ -68,20 +65,28 @@ def prune(
     epochs: options.EpochsOption = None,
 ) -> None:
     """Set a run's smallest weights to zero while training it further."""
-    from kwsdev import runs, training
     from kwsdev.report.run import show_new_run
+    from kwsdev.runs import remember
 
-    named = options.given(
-        None,
-        sparsity=sparsity,
-        pattern=pattern,
-        schedule=schedule,
-        frequency=frequency,
-        learning_rate=learning_rate,
-        epochs=epochs,
-    )
-    pruning = training.make_pruning(named, "prune")
-    parent = runs.find_run(run)
-    pruned = training.prune(parent, out, pruning)
-    runs.remember("latest", pruned)
+    parent = api.open_run(run)
+    masks = {"sparsity": sparsity, "pattern": pattern, "schedule": schedule, "frequency": frequency}
+    pruned = api.prune(parent, out, **masks, learning_rate=learning_rate, epochs=epochs)
+    remember("latest", pruned)
     show_new_run(pruned, parent)
+
+
+@app.command("import")
+def import_model(
+    model: Annotated[Path, typer.Argument(help="A fully int8 .tflite file.")],
+    frontend: Annotated[
+        str, typer.Option(help="The model's front end: mlperf-tiny, paper, default, or a TOML file of settings.")
+    ],
+    labels: Annotated[str, typer.Option(help="The outputs' names in order, with commas between.")],
+    out: options.OutOption,
+) -> None:
+    """Make a run from someone else's int8 model."""
+    from kwsdev.runs import remember
+
+    run = api.import_model(model, out, frontend=frontend, labels=labels)
+    remember("latest", run)
+    typer.echo(f"Wrote {run.folder}: {len(run.labels)} labels, {run.graph.macs:,} multiplications a clip.")

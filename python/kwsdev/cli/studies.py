@@ -1,12 +1,13 @@
 """`sweep`, `select` and `analyze`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from kwsdev import api
 from kwsdev.cli import options
-from kwsdev.defaults import MCC_TOLERANCE
+from kwsdev.defaults import MCC_TOLERANCE, Criterion
 
 if TYPE_CHECKING:
     from kwsdev.study import Selection
@@ -39,37 +40,28 @@ def sweep(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count the models and estimate the time.")] = False,
 ) -> None:
     """Train a grid of models, prune the best, and select one."""
-    from kwsdev import study
     from kwsdev.report.study import show_estimate
-    from kwsdev.report.terminal import show
     from kwsdev.study.results import RESULTS_FILE
 
-    train = options.given(
-        settings,
-        architecture=architecture,
-        sample_rate=sample_rate,
-        epochs=epochs,
-        folds=folds,
-        seed=seeds and list(range(seeds)),
-    )
-    loaded = study.load_grid(grid, train, options.given(None, sparsity=sparsity))
+    named = {"architecture": architecture, "sample_rate": sample_rate, "epochs": epochs, "folds": folds}
+    choices = options.given(settings, **named, seeds=seeds, sparsity=sparsity, grid=grid, workers=workers)
     if dry_run:
-        show_estimate(study.plan(data, loaded, workers))
+        show_estimate(api.plan_sweep(data, **choices))
         return
-    results = study.sweep(data, loaded, out, tolerance, group, workers, ray)
+    results = api.sweep(data, out, tolerance=tolerance, group=group, ray=ray, **choices)
     failed = (results["status"] == "failed").sum()
-    show(
+    typer.echo(
         f"Wrote {out / RESULTS_FILE}."
         + (f" {failed} trials failed; the same command tries them again." if failed else "")
     )
-    _adopt(study.select(out, tolerance=tolerance, group=group))
+    _adopt(api.select(out, tolerance=tolerance, group=group))
 
 
 @app.command()
 def select(
     sweep: SweepArgument,
     criterion: Annotated[
-        Literal["mcc", "bias", "tolerance"],
+        Criterion,
         typer.Option(help="The highest MCC, the lowest bias, or the lowest bias within the tolerance."),
     ] = "tolerance",
     tolerance: ToleranceOption = MCC_TOLERANCE,
@@ -81,15 +73,19 @@ def select(
     json: options.JsonOption = None,
 ) -> None:
     """Choose a sweep's model on validation data, and report its test figures."""
-    from kwsdev import study
-    from kwsdev.files import write_json
-
-    limits = study.Limits(max_flash, max_ram, max_latency)
-    selection = study.select(sweep, criterion, tolerance, group, limits, pruned_only)
+    selection = api.select(
+        sweep,
+        criterion=criterion,
+        tolerance=tolerance,
+        group=group,
+        pruned_only=pruned_only,
+        max_flash=max_flash,
+        max_ram=max_ram,
+        max_latency=max_latency,
+    )
     _adopt(selection)
-    if json:
-        choice = {"run": str(selection.run.folder), "criterion": selection.criterion}
-        write_json(json, choice | {"pareto_front": list(selection.front["trial"]), "test": selection.test.model_dump()})
+    choice = {"run": str(selection.run.folder), "criterion": selection.criterion}
+    options.save(json, choice | {"pareto_front": list(selection.front["trial"]), "test": selection.test.model_dump()})
 
 
 @app.command()
@@ -101,13 +97,11 @@ def analyze(
     """Show which design choices moved accuracy and bias."""
     from kwsdev.report.plots import write_analysis
     from kwsdev.report.study import show_analysis
-    from kwsdev.report.terminal import show
-    from kwsdev.study import analysis
 
-    found = analysis.analyze(sweep, group)
+    found = api.analyze(sweep, group=group)
     show_analysis(found)
     written = write_analysis(found, out or sweep / "analysis")
-    show(f"Wrote {written[0].parent}: {', '.join(path.name for path in written)}")
+    typer.echo(f"Wrote {written[0].parent}: {', '.join(path.name for path in written)}")
 
 
 def _adopt(selection: "Selection") -> None:

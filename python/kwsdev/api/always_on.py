@@ -1,0 +1,94 @@
+"""The detector and the microphone."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from kwsdev.api.subjects import PathLike, open_run, optional_path
+from kwsdev.defaults import FALSE_PER_HOUR
+from kwsdev.errors import KwsdevError
+
+if TYPE_CHECKING:
+    from kwsdev.runs import Run
+
+_TRIES_A_TAKE = 3
+
+
+class HeardWord(NamedTuple):
+    seconds: float
+    word: str
+    score: float
+
+
+def threshold(
+    run: Run | PathLike | None = None, *, false_per_hour: float = FALSE_PER_HOUR, data: PathLike | None = None
+) -> Run:
+    """Choose the detector's threshold on validation audio, and store it in the run."""
+    from kwsdev.listening.threshold import choose_threshold
+
+    return choose_threshold(open_run(run), optional_path(data), false_per_hour)
+
+
+def listen(
+    run: Run | PathLike | None = None,
+    *,
+    board: PathLike,
+    renode: bool = False,
+    port: str | None = None,
+    play: PathLike | None = None,
+) -> Iterator[HeardWord]:
+    """Keywords as the board's microphone hears them: for ever or, in Renode, until the recording `play` ends."""
+    from kwsdev import device
+    from kwsdev.data.streams import recorded_stream
+
+    run = open_run(run)
+    rate, output = run.frontend.sample_rate, run.graph.output
+    played = recorded_stream(Path(play), rate) if play else None
+    for found in device.listen(run, board=board, renode=renode, port=port, play=played):
+        yield HeardWord(found.sample / rate, run.labels[found.label], (found.score - output.zero_point) * output.scale)
+
+
+def record(
+    corpus: PathLike,
+    *,
+    board: PathLike,
+    words: str | Sequence[str],
+    speaker: str,
+    group: Mapping[str, str] | None = None,
+    takes: int = 5,
+    seconds: float = 2,
+    renode: bool = False,
+    port: str | None = None,
+    play: PathLike | None = None,
+    prompt: Callable[[str], None] = print,
+) -> list[Path]:
+    """Ask for each word through `prompt`, record it into the folder `corpus`, and return the new clips."""
+    from kwsdev.data.collecting import Collection
+    from kwsdev.data.streams import recorded_stream
+    from kwsdev.device import load_board
+    from kwsdev.device.microphone import require_microphone
+    from kwsdev.device.recording import open_recorder
+
+    hardware, clips = load_board(board), []
+    rate = require_microphone(hardware, None, renode, play is not None).rate
+    collection = Collection(Path(corpus), speaker, group or {})
+    asked = [word for word in map(str.strip, words.split(",") if isinstance(words, str) else words) if word] * takes
+    if not asked:
+        raise KwsdevError("--words names no word. Write them as yes,no,stop.")
+    played = recorded_stream(Path(play), rate) if play else None
+    with open_recorder(hardware, port, open_run() if renode else None, played) as take:
+        for number, word in enumerate(asked, 1):
+            for _ in range(_TRIES_A_TAKE):
+                if (audio := take(seconds, partial(prompt, f"{number}/{len(asked)}  Say: {word}"))) is not None:
+                    clips.append(collection.add(word, audio, rate))
+                    prompt(f"  {clips[-1]}")
+                    break
+                prompt("  Samples were lost, so once more.")
+            else:
+                raise KwsdevError(
+                    f"The link keeps losing samples. {corpus} has the clips so far. Try another cable or socket."
+                )
+    return clips

@@ -1,0 +1,40 @@
+"""Making a run."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kwsdev.api.subjects import PathLike, open_run
+
+if TYPE_CHECKING:
+    from kwsdev.features import FrontEnd
+    from kwsdev.runs import Run
+
+
+def train(data: PathLike, out: PathLike, *, config: PathLike | None = None, **settings: object) -> Run:
+    """Train, quantize to int8 and write the run to `out`. `settings` override those in the TOML file `config`."""
+    from kwsdev import training
+    from kwsdev.files import read_toml
+    from kwsdev.training.recipe import tidy_keys
+
+    filed = tidy_keys(read_toml(Path(config)), config) if config else {}
+    recipe = training.make_recipe(filed | tidy_keys(settings, "train"), config or "train")
+    return training.train(Path(data), Path(out), recipe)
+
+
+def prune(run: Run | PathLike | None, out: PathLike, **settings: object) -> Run:
+    """Set a run's smallest weights to zero while training it further. `settings` are such as `sparsity=0.75`."""
+    from kwsdev import training
+
+    pruning = training.make_pruning(settings, "prune")
+    return training.prune(open_run(run), Path(out), pruning)
+
+
+def import_model(model: PathLike, out: PathLike, *, frontend: FrontEnd | PathLike, labels: str | Sequence[str]) -> Run:
+    """Make a run from a fully int8 .tflite file. `frontend` is a preset's name, a TOML file or the settings."""
+    from kwsdev import importing
+
+    names = labels.split(",") if isinstance(labels, str) else labels
+    return importing.import_model(Path(model), frontend, names, Path(out))

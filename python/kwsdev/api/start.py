@@ -1,0 +1,49 @@
+"""Getting started: the demo, the tools and the data."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kwsdev.api.subjects import PathLike, optional_path
+from kwsdev.defaults import TOLERANCE
+
+if TYPE_CHECKING:
+    from kwsdev.data.check import CorpusCheck
+    from kwsdev.doctor import Check
+    from kwsdev.runs import Run
+
+
+def demo(out: PathLike | None = None) -> Run:
+    """Train, build and measure bias in Renode on synthetic speech, printing each step."""
+    from kwsdev.demo import demo
+
+    return demo(optional_path(out))
+
+
+def setup() -> Path:
+    """Install Renode into the cache, unless a sound one is there, and return its path."""
+    from kwsdev.device.renode_install import install_renode
+
+    return install_renode()
+
+
+def doctor() -> list[Check]:
+    """Each tool that kwsdev needs, whether it was `found`, and the `remedy`."""
+    from kwsdev.doctor import diagnose
+
+    return diagnose()
+
+
+def check_data(data: PathLike, *, tolerance: float = TOLERANCE) -> CorpusCheck:
+    """A corpus's speakers and clips, its faulty audio, and the smallest bias that it could show."""
+    from kwsdev.data.check import check_corpus
+
+    return check_corpus(Path(data), tolerance)
+
+
+def get_data(name: str, out: PathLike, *, mirror: str | None = None) -> str:
+    """Download a public corpus into the new folder `out`, and return its makers and licence."""
+    from kwsdev.data.download import download_corpus
+
+    return download_corpus(name, Path(out), mirror)

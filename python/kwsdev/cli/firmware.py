@@ -1,0 +1,108 @@
+"""`build`, `flash`, `hil-eval`, `boards`, `profile` and `export`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from kwsdev import api
+from kwsdev.cli import option_sets as sets
+from kwsdev.cli import options
+from kwsdev.cli.results import present
+from kwsdev.defaults import ExportFormat
+
+app = typer.Typer(rich_help_panel="On the device")
+
+LinkOption = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="The link to use in Renode, such as uart. Default: the board's first."),
+]
+
+
+@app.command()
+@sets.also(sets.engine)
+def build(
+    board: options.BoardOption,
+    run: options.RunArgument = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", metavar="FOLDER", help="Where to build. Default: RUN/build/BOARD.")
+    ] = None,
+    **given: Any,
+) -> None:
+    """Build a run's firmware, and show its flash and RAM against the board's limits."""
+    from kwsdev.report.device import show_build
+
+    show_build(api.build(run, board=board, out=out, **given))
+
+
+@app.command()
+@sets.also(sets.place, sets.engine)
+def flash(
+    board: options.BoardOption,
+    run: options.RunArgument = None,
+    image: Annotated[
+        Path | None, typer.Option("--image", metavar="FILE", help="A firmware.bin to flash instead of a run's.")
+    ] = None,
+    link: LinkOption = None,
+    **given: Any,
+) -> None:
+    """Put a run's firmware on a board, building it if need be, and check that it answers."""
+    from kwsdev.report.device import show_build, show_greeting
+
+    built, hello = api.flash(run, board=board, image=image, link=link, **given)
+    if built:
+        show_build(built)
+    show_greeting(hello, given["renode"])
+
+
+@app.command("hil-eval")
+@sets.also(sets.place, sets.engine, sets.clips, sets.conditions, sets.verdicts, sets.outputs, sets.streams)
+def hil_eval(
+    board: options.BoardOption,
+    run: options.RunArgument = None,
+    link: LinkOption = None,
+    microphone: Annotated[
+        bool,
+        typer.Option(
+            "--microphone", help="Play the stream into Renode's microphone.", rich_help_panel=sets.STREAM_PANEL
+        ),
+    ] = False,
+    **given: Any,
+) -> None:
+    """Score clips on the firmware, on a board or in Renode. An interrupted evaluation goes on where it stopped."""
+    present(api.hil_eval, run, board=board, link=link, microphone=microphone, **given)
+
+
+@app.command()
+def boards() -> None:
+    """List the boards that kwsdev knows, and where any is attached."""
+    from kwsdev.report.device import show_boards
+
+    show_boards(api.boards())
+
+
+@app.command()
+def profile(board: options.BoardOption, run: options.RunArgument = None, json: options.JsonOption = None) -> None:
+    """Estimate a run's cycles by layer, its latency, flash and RAM, with no board attached."""
+    from kwsdev.report.profile import show_profile
+
+    result = api.profile(run, board=board)
+    show_profile(result)
+    options.save(json, result.model_dump())
+
+
+@app.command()
+@sets.also(sets.engine)
+def export(
+    out: options.OutOption,
+    subject: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[RUN_OR_TFLITE]", help="A run, or an int8 model alone. Default: the selected run, else the latest."
+        ),
+    ] = None,
+    format: Annotated[ExportFormat, typer.Option(help="Plain sources, a CMake library or an Arduino library.")] = "c",
+    **given: Any,
+) -> None:
+    """Write the model and its front end as source code for your own project."""
+    typer.echo(f"Wrote {len(api.export(subject, out, format=format, **given))} files to {out}")
