@@ -23,6 +23,8 @@ _SEPARATORS = ",;\t|"
 _LINES_ABOVE_HEADER = 50
 # Spreadsheets run a cell that starts like this, unless an apostrophe comes first.
 _FORMULA = r"'*[=+\-@]"
+_INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
+_STRAY_POINT = re.compile(r"(?<=\w)\.$|(?<=\d)[.,]0$")
 _INDEX_COLUMN = re.compile(r"|unnamed: \d+(\.\d+)?|index")
 
 
@@ -65,16 +67,17 @@ def require_values(table: pd.DataFrame, path: Path, columns: Iterable[str]) -> N
 
 
 def spelling_key(text: str) -> str:
-    """Equal for spellings that differ only in letter case, spacing or Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    """Equal for spellings that differ only in letter case, spacing, invisible marks or Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", text).translate(_INVISIBLE).casefold().split())
 
 
 def unify_spellings(table: pd.DataFrame, columns: Sequence[str]) -> None:
-    """Rewrite `Female` and `FEMALE` to whichever spelling these columns use most."""
+    """Rewrite `Female` and `FEMALE` to whichever these columns use most, and `male.` or `3.0` if they have it bare."""
     counts = Counter(itertools.chain.from_iterable(table[column].tolist() for column in columns))
-    commonest = {spelling_key(text): text for text in sorted(counts, key=lambda text: (counts[text], text))}
-    if len(commonest) < len(counts):
-        spellings = {text: commonest[spelling_key(text)] for text in counts}
+    keys = {text: spelling_key(text) for text in sorted(counts, key=lambda text: (counts[text], text))}
+    commonest = {key: text for text, key in keys.items()}
+    spellings = {text: commonest.get(_STRAY_POINT.sub("", key), commonest[key]) for text, key in keys.items()}
+    if len(set(spellings.values())) < len(counts):
         for column in columns:
             table[column] = table[column].map(spellings)
 
@@ -94,7 +97,7 @@ def _clean(cells: Sequence[str]) -> list[str]:
 
 
 def _column_name(cell: str) -> str:
-    return _clean([cell])[0].lower()
+    return _clean([cell.translate(_INVISIBLE)])[0].lower()
 
 
 def _fit_row(path: Path, line: int, row: list[str], width: int, separator: str) -> list[str]:

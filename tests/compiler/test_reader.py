@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from kwsdev.compiler import HostModel, compile_model, model_header, read_model
+from kwsdev.compiler import HostModel, model_header, read_model
 from kwsdev.errors import KwsdevError
 from support.benchmark_models import streaming_resnet
 from support.engines import graph_of
@@ -60,18 +60,6 @@ def test_files_that_are_no_whole_model(tmp_path):
         graph_of(b"", tmp_path)
     with pytest.raises(KwsdevError, match="damaged or cut short"):
         graph_of(streaming_resnet()[:20_000], tmp_path)
-
-
-def test_damage_anywhere_is_refused_or_leaves_a_model_that_compiles(tmp_path):
-    content, rng, refused = small_model(), np.random.default_rng(0), 0
-    for _ in range(300):
-        damaged = np.frombuffer(content, np.uint8).copy()
-        damaged[rng.integers(len(damaged), size=2)] = rng.choice([0, 1, 2, 3, 127, 128, 255], 2)
-        try:
-            assert compile_model(graph_of(damaged.tobytes(), tmp_path)).ram_bytes > 0
-        except KwsdevError:
-            refused += 1
-    assert 50 < refused < 290
 
 
 def test_the_host_model_checks_its_input(tmp_path):

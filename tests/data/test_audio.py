@@ -3,7 +3,7 @@ import pytest
 import soundfile
 
 from kwsdev.data import load_audio, load_corpus, load_features
-from kwsdev.data.audio import fit_clip, read_audio
+from kwsdev.data.audio import UnreadableAudioError, fit_clip, read_audio
 from kwsdev.errors import KwsdevError
 from kwsdev.features import FrontEnd, float_features
 from support.corpora import by_gender, write_corpus
@@ -93,3 +93,30 @@ def test_cached_features_are_those_of_their_front_end(tmp_path):
     audio = load_audio(load_corpus(write_corpus(tmp_path, by_gender(1, 1))), FrontEnd())
     for frontend in (FrontEnd(), FrontEnd(window="hamming"), FrontEnd()):
         assert np.array_equal(load_features(audio, frontend)[:], float_features(frontend, audio[:]))
+
+
+def test_a_file_that_would_be_read_only_in_part_is_refused(tmp_path):
+    noise = np.random.default_rng(0).normal(0, 0.2, 4 * 44100) * (np.arange(4 * 44100) < 9000)
+    soundfile.write(wav := tmp_path / "a.wav", noise, 44100)
+    wav.write_bytes(wav.read_bytes()[:50_000])
+    with pytest.raises(UnreadableAudioError, match="cut short"):
+        read_audio(wav, RATE)
+
+    soundfile.write(flac := tmp_path / "a.flac", noise, 44100)
+    flac.write_bytes(flac.read_bytes()[:22] + bytes(4) + flac.read_bytes()[26:])  # its count of samples
+    soundfile.write(mp3 := tmp_path / "a.mp3", noise, 44100, bitrate_mode="VARIABLE", compression_level=0)
+    assert len(read_audio(mp3, RATE)) == 4 * RATE
+    mp3.write_bytes(mp3.read_bytes()[mp3.read_bytes().index(b"\xff\xfb", 200) :])  # without the frame of its header
+    for path in flac, mp3:
+        with pytest.raises(UnreadableAudioError, match="without its length"):
+            read_audio(path, RATE)
+
+
+def test_missing_and_broken_clips_share_one_message_however_many(tmp_path):
+    manifest = write_corpus(tmp_path, by_gender(30, 30))
+    for number in range(60):
+        (tmp_path / f"yes/s{number}.wav").unlink()
+    (tmp_path / "no/s7.wav").write_bytes(b"")
+    with pytest.raises(KwsdevError) as error:
+        load_corpus(manifest)
+    assert str(error.value).count(".wav: ") == 61

@@ -43,7 +43,8 @@ class _Ear:
         self.id = int.from_bytes(session.request(Kind.LISTEN, bytes([source])), "little")
 
     def poll(self, prelude: Iterable[tuple[Kind, bytes]] = ()) -> Heard:
-        heard = read_heard(self._session.request(Kind.POLL, struct.pack("<I", self._received), prelude))
+        answer = self._session.request(Kind.POLL, struct.pack("<I", self._received), prelude)
+        heard = self._session.understood(read_heard, answer)
         if heard.session != self.id:
             raise _RestartedError(f"{self._session.port.name} restarted while listening. Check its power and cable.")
         if lost := heard.detection_count - self._received - len(heard.detections):

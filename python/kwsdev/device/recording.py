@@ -1,6 +1,5 @@
 """Records takes through a board's microphone."""
 
-import struct
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -52,7 +51,7 @@ def _take(
             piece = said[played : played + _BLOCKS_AT_A_TIME * microphone.block_samples]
             played += play_into(session.port, board, [piece], starts=not played)
         answer = session.request(Kind.SAMPLES)
-        if struct.unpack_from("<I", answer)[0]:
+        if any(answer[:4]):  # overruns
             return None
         if answer[4:]:
             if not audio:

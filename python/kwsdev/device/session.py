@@ -3,7 +3,8 @@
 import secrets
 import struct
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from kwsdev.device.ports import Port, PortLostError
 from kwsdev.device.protocol import CHUNK_BYTES, Decoder, Frame, Hello, Kind, Scored
 from kwsdev.errors import KwsdevError
 
+Message = TypeVar("Message")
 _SHORTEST_WAIT, _LONGEST_WAIT = 0.1, 2.0
 _FRUITLESS_ROUNDS = 50
 _MOST_LOSSES = 5
@@ -36,7 +38,7 @@ class Session:
                 f"The firmware on {self.port.name} speaks protocol {version}, and this kwsdev speaks "
                 f"{protocol.VERSION}. Replace it with `kwsdev flash`."
             )
-        return protocol.read_hello(payload)
+        return self.understood(protocol.read_hello, payload)
 
     def score(self, clip: np.ndarray) -> Scored:
         """Have the device compute the features and scores of int16 audio."""
@@ -57,7 +59,7 @@ class Session:
                 )
             self.repeats += len(missing)
             reply = self._ask(request, b"".join(chunks[number] for number in missing))
-        scored = protocol.read_scored(reply.payload)
+        scored = self.understood(protocol.read_scored, reply.payload)
         if scored.image_crc != self.hello.image_crc:
             raise KwsdevError(f"The firmware on {self.port.name} was replaced during the work. Run `kwsdev flash`.")
         return scored
@@ -73,6 +75,14 @@ class Session:
         """The answer's payload. The frames of `prelude` have no answer, and are sent first and only once."""
         request = self._new_request(kind, payload)
         return self._ask(request, b"".join(Frame(each, request.tag, data).encode() for each, data in prelude)).payload
+
+    def understood(self, read: Callable[[bytes], Message], payload: bytes) -> Message:
+        try:
+            return read(payload)
+        except struct.error:
+            raise KwsdevError(
+                f"The firmware on {self.port.name} gave an answer of the wrong size. Replace it with `kwsdev flash`."
+            ) from None
 
     def _new_request(self, kind: Kind, payload: bytes = b"") -> Frame:
         self._tag = (self._tag + 1) % 2**32
@@ -114,8 +124,9 @@ class Session:
 
     def _unless_failure(self, reply: Frame) -> Frame:
         if reply.kind == Kind.FAULT:
+            fault = self.understood(protocol.describe_fault, reply.payload)
             raise KwsdevError(
-                f"The firmware on {self.port.name} crashed with {protocol.describe_fault(reply.payload)}. It has "
+                f"The firmware on {self.port.name} crashed with {fault}. It has "
                 "restarted and can be flashed. `arm-none-eabi-addr2line -e firmware.elf PC` names the line."
             )
         if reply.kind == Kind.ERROR:

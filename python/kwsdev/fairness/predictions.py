@@ -1,5 +1,6 @@
 """Reading anyone's predictions table."""
 
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -16,6 +17,7 @@ def read_predictions(path: Path, stage: str | None = None) -> pd.DataFrame:
     for column in [*table.columns.intersection(["speaker", "stage", "condition"]), *group_columns(table)]:
         unify_spellings(table, [column])
     _require_same_words(table, path)
+    _require_no_units(table, path)
     return one_stage(table, stage, path)
 
 
@@ -36,3 +38,10 @@ def _require_same_words(table: pd.DataFrame, path: Path) -> None:
             f"In {path}, no prediction ({some_of(sorted(answers), 4)}) is one of the labels "
             f"({some_of(sorted(labels), 4)}). Write both columns the same way."
         )
+
+
+def _require_no_units(table: pd.DataFrame, path: Path) -> None:
+    first = table["label"].iloc[0]
+    looks_like_a_unit = re.fullmatch(r"[-:_=]+|\(.*\)|\[.*\]", first) and first == table["prediction"].iloc[0]
+    if looks_like_a_unit and not (table["label"].iloc[1:] == first).any():
+        raise KwsdevError(f"{path}, line {table.index[0]}, looks like a row of units and not a clip. Remove it.")
