@@ -32,7 +32,12 @@ def diagnose(system: str | None = None) -> list[Check]:
         Check("Arm compiler and C library", "build, flash", _arm_library("libc_nano.a"), arm),
         Check("Arm C++ library", "--engine tflm", _arm_library("libstdc++_nano.a"), arm_cpp, optional=True),
         Check("Renode", "--renode, demo", find_renode() is not None, "kwsdev setup"),
-        Check("espeak-ng", "demo", shutil.which("espeak-ng") is not None, _ESPEAK.get(system, _APT + "espeak-ng")),
+        Check(
+            "espeak-ng",
+            "demo, train --keywords",
+            shutil.which("espeak-ng") is not None,
+            _ESPEAK.get(system, _APT + "espeak-ng"),
+        ),
         Check("TensorFlow", "train, prune, sweep", find_spec("tensorflow") is not None, "uv sync"),
         Check("Ray", "sweep --ray", find_spec("ray") is not None, "uv sync --extra ray", optional=True),
     ]

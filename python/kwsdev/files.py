@@ -15,6 +15,8 @@ from filelock import FileLock, Timeout
 
 from kwsdev.errors import KwsdevError
 
+_MAX_RECORD_BYTES = 64 << 20
+
 
 def read_text(path: Path, max_bytes: int) -> str:
     if not path.exists() or path.is_dir():
@@ -39,6 +41,17 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise KwsdevError(
             f'{path} is not valid TOML: {error}. Write lines such as `bands = 32` or `window = "hann"`.'
         ) from None
+
+
+def read_record(path: Path, format_version: int) -> dict[str, Any]:
+    """The JSON that describes a run or a sweep, if this kwsdev knows its format."""
+    try:
+        values = dict(json.loads(read_text(path, _MAX_RECORD_BYTES)))
+    except (ValueError, TypeError, RecursionError) as error:
+        raise KwsdevError(f"{path} is damaged ({error}). Restore it, or make its folder again.") from None
+    if (found := values.get("format_version")) != format_version:
+        raise KwsdevError(f"{path} has format version {found}, and this kwsdev reads {format_version}. Upgrade kwsdev.")
+    return values
 
 
 def _draft_beside(path: Path) -> Path:

@@ -3,8 +3,6 @@
 import os
 from pathlib import Path
 
-import platformdirs
-
 _PACKAGE = Path(__file__).parent
 _IN_WHEEL = _PACKAGE / "_device_sources"
 
@@ -14,8 +12,14 @@ FIRMWARE = DEVICE_SOURCES / "firmware"
 BOARDS = DEVICE_SOURCES / "boards"
 
 
+def board_names() -> list[str]:
+    return sorted(settings.parent.name for settings in BOARDS.glob("*/board.toml"))
+
+
 def cache_folder(name: str) -> Path:
     """A folder of the user's cache, which `KWSDEV_CACHE` moves. Anything in it can be made again."""
+    import platformdirs  # here, so that --help does without it
+
     folder = Path(os.environ.get("KWSDEV_CACHE") or platformdirs.user_cache_path("kwsdev")).absolute() / name
     folder.mkdir(parents=True, exist_ok=True)
     return folder

@@ -1,7 +1,6 @@
 """A run: a folder that holds one int8 model and all that is needed to use and judge it."""
 
 import hashlib
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +13,7 @@ from pydantic import BaseModel, Field
 from kwsdev.compiler import Graph, read_model
 from kwsdev.errors import KwsdevError
 from kwsdev.features import FrontEnd
-from kwsdev.files import read_text, write_text
+from kwsdev.files import read_record, write_text
 from kwsdev.progress import say
 from kwsdev.validation import validated
 
@@ -27,7 +26,6 @@ MODEL_FILE = "model.tflite"
 WEIGHTS_FILE = "weights.npz"
 CLIPS_FILE = "clips.csv"
 PREDICTIONS_FILE = "predictions.csv"
-_MAX_RECORD_BYTES = 64 << 20
 _POINTERS = Path(".kwsdev")
 
 
@@ -168,13 +166,7 @@ def open_run(folder: Path) -> Run:
         raise KwsdevError(
             f"{folder} is not a run: it has no {RECORD_FILE}. Make one with `kwsdev train` or `kwsdev import`."
         )
-    try:
-        values = dict(json.loads(read_text(path, _MAX_RECORD_BYTES)))
-    except (ValueError, TypeError, RecursionError) as error:
-        raise KwsdevError(f"{path} is damaged ({error}). Restore it, or train the run again.") from None
-    if (found := values.get("format_version")) != FORMAT_VERSION:
-        raise KwsdevError(f"{path} has format version {found}, and this kwsdev reads {FORMAT_VERSION}. Upgrade kwsdev.")
-    run = Run(folder, validated(RunRecord, values, path))
+    run = Run(folder, validated(RunRecord, read_record(path, FORMAT_VERSION), path))
     if (
         not run.model_path.is_file()
         or hashlib.sha256(run.model_path.read_bytes()).hexdigest() != run.record.model_sha256

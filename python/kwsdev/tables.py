@@ -34,7 +34,10 @@ def group_columns(table: pd.DataFrame) -> list[str]:
 
 def read_table(path: Path, required: Sequence[str]) -> pd.DataFrame:
     """Every cell as stripped text, under lower-case column names, indexed by its line in the file."""
-    text = read_text(path, MAX_TABLE_BYTES)
+    return parse_table(read_text(path, MAX_TABLE_BYTES), path, required)
+
+
+def parse_table(text: str, path: object, required: Sequence[str]) -> pd.DataFrame:
     skipped, separator = _find_header(path, text, required)
     lines = itertools.islice(io.StringIO(text), skipped, None)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
@@ -60,7 +63,7 @@ def read_table(path: Path, required: Sequence[str]) -> pd.DataFrame:
     return pd.DataFrame(columns, index=list(rows))
 
 
-def require_values(table: pd.DataFrame, path: Path, columns: Iterable[str]) -> None:
+def require_values(table: pd.DataFrame, path: object, columns: Iterable[str]) -> None:
     for column in columns:
         if len(empty := table.index[table[column] == ""]):
             raise KwsdevError(f"{path} has no {column} on line {some_of(empty)}. Fill it in, or remove the row.")
@@ -100,7 +103,7 @@ def _column_name(cell: str) -> str:
     return _clean([cell.translate(_INVISIBLE)])[0].lower()
 
 
-def _fit_row(path: Path, line: int, row: list[str], width: int, separator: str) -> list[str]:
+def _fit_row(path: object, line: int, row: list[str], width: int, separator: str) -> list[str]:
     if "".join(row[width:]).strip():
         raise KwsdevError(
             f"{path}, line {line}, has {len(row)} cells under a header of {width}. "
@@ -109,7 +112,7 @@ def _fit_row(path: Path, line: int, row: list[str], width: int, separator: str) 
     return (row + [""] * width)[:width]
 
 
-def _find_header(path: Path, text: str, required: Sequence[str]) -> tuple[int, str]:
+def _find_header(path: object, text: str, required: Sequence[str]) -> tuple[int, str]:
     """The number of lines above the header, and the separator."""
     nearest: tuple[int, list[str]] = (-1, [])
     for number, line in enumerate(text[: 1 << 17].split("\n")[:_LINES_ABOVE_HEADER]):

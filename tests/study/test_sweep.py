@@ -2,7 +2,6 @@ import json
 import shutil
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pandas as pd
@@ -12,6 +11,7 @@ import pytest
 from kwsdev import runs, study
 from kwsdev.errors import KwsdevError
 from support.commands import KWSDEV, kwsdev
+from support.processes import wait_for, wait_until_gone
 
 GRID = """
 architecture = "cnn"
@@ -43,14 +43,6 @@ def unbroken(made_once, small_corpus):
         kwsdev(*arguments(small_corpus, folder / "sweep"), cwd=folder.parent)
 
     return made_once("unbroken", make) / "sweep"
-
-
-def wait_for(condition, seconds=240):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return result
 
 
 def test_a_sweep_trains_prunes_and_selects(unbroken):
@@ -89,7 +81,7 @@ def test_a_killed_sweep_leaves_no_process_and_resumes_to_the_same_table(tmp_path
         children = psutil.Process(sweep.pid).children(recursive=True)
         sweep.kill()
     assert children
-    wait_for(lambda: all(not child.is_running() or child.status() == "zombie" for child in children), 30)
+    wait_until_gone(children)
 
     made = first.stat().st_mtime_ns
     kwsdev(*command)

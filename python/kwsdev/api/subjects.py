@@ -103,10 +103,10 @@ def predictions_of(subject: pd.DataFrame | Run | PathLike | None, data: Paths, s
     """A table's rows, or a run's int8 predictions for `data`, its test split or its folds."""
     import pandas as pd
 
-    from kwsdev.fairness.predictions import one_stage, read_predictions
+    from kwsdev.fairness import read_predictions
 
     if isinstance(subject, pd.DataFrame):
-        return one_stage(subject, stage, "The table")
+        return read_predictions(subject, stage)
     if isinstance(subject, str | Path) and not Path(subject).is_dir():
         return read_predictions(Path(subject), stage)
     from kwsdev.evaluation import evaluate

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from kwsdev.errors import KwsdevError
+from kwsdev.paths import board_names
 
 RunArgument = Annotated[
     Path | None, Argument(metavar="[RUN]", help="A run's folder. Default: the selected run, else the latest.")
@@ -24,7 +25,13 @@ DataOption = Annotated[
     ),
 ]
 BoardOption = Annotated[
-    str, Option("--board", metavar="BOARD", help="A name from `kwsdev boards`, or your own board's folder.")
+    str,
+    Option(
+        "--board",
+        metavar="BOARD",
+        help="A name from `kwsdev boards`, or your own board's folder.",
+        autocompletion=board_names,
+    ),
 ]
 GroupOption = Annotated[
     list[str] | None,

@@ -8,7 +8,12 @@ from typing import Any
 import numpy as np
 import tflite
 
+MAX_OPERATORS = 2000
 _DTYPES = {"INT8": "i1", "INT32": "<i4", "INT64": "<i8"}
+
+
+class TooLargeError(Exception):
+    pass
 
 
 def _names(enumeration: type) -> dict[int, str]:
@@ -49,6 +54,12 @@ def parse(content: bytes) -> ModelFile:
     """Read everything at once, so that damage shows here and not later."""
     model = tflite.Model.GetRootAs(content, 0)
     graph = model.Subgraphs(0)
+    for count, limit, what in (
+        (graph.OperatorsLength(), MAX_OPERATORS, "operators"),
+        (graph.TensorsLength(), 10 * MAX_OPERATORS, "tensors"),
+    ):
+        if count > limit:
+            raise TooLargeError(f"{count:,} {what}, and the limit is {limit:,}")
     tensors = {index: _tensor(model, graph.Tensors(index)) for index in range(graph.TensorsLength())}
     return ModelFile(
         tuple(tensors[index] for index in _vector(graph, "Inputs")),

@@ -13,6 +13,7 @@ from kwsdev.compiler.lowering.node import Node, UnfitError, activation
 from kwsdev.errors import KwsdevError, some_of
 
 MAX_FILE_BYTES = 64 << 20
+MAX_MULTIPLICATIONS = 2_000_000_000
 # With a dynamic batch, the converter computes the argument of RESHAPE with these. Every shape is known here.
 _SHAPE_ARITHMETIC = {"SHAPE", "STRIDED_SLICE", "PACK", "CONCATENATION", "GATHER", "RESHAPE", "MUL", "REDUCE_PROD"}
 _CONVERT_AGAIN = "Copy or convert the model again."
@@ -54,7 +55,12 @@ def read_model(path: Path) -> Graph:
     names = tuple(sorted({operator.name for operator in model.operators}))
     if "REDUCE_PROD" in names:
         micro_fault = micro_fault or "REDUCE_PROD works out a dynamic shape, and TFLite Micro lacks that operator"
-    return Graph(features, scores, _needed(producers, scores), names, micro_fault)
+    graph = Graph(features, scores, _needed(producers, scores), names, micro_fault)
+    if graph.macs > MAX_MULTIPLICATIONS:
+        raise KwsdevError(
+            f"{path} takes {graph.macs:,} multiplications, over the limit of {MAX_MULTIPLICATIONS:,}. Shrink it."
+        )
+    return graph
 
 
 def _parse(path: Path) -> ModelFile:
@@ -66,9 +72,11 @@ def _parse(path: Path) -> ModelFile:
     if content[4:8] != b"TFL3":
         raise KwsdevError(f"{path} is not a TensorFlow Lite model. Give the path of a .tflite file.")
     if len(content) > MAX_FILE_BYTES:
-        raise KwsdevError(f"{path} is over {MAX_FILE_BYTES >> 20} MiB, too large for a device. Use a smaller one.")
+        raise KwsdevError(f"{path} is over the limit of {MAX_FILE_BYTES >> 20} MiB. Use a smaller model.")
     try:
         return flatbuffer.parse(content)
+    except flatbuffer.TooLargeError as error:
+        raise KwsdevError(f"{path} has {error}. Use a smaller model, or convert it again.") from None
     except (struct.error, LookupError, ValueError, TypeError, AttributeError, OverflowError):
         raise KwsdevError(f"{path} is damaged or cut short. {_CONVERT_AGAIN}") from None
 

@@ -1,5 +1,6 @@
 """Reading recordings, and fitting them to the length that a model hears."""
 
+import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -101,6 +102,11 @@ def fit_clip(samples: np.ndarray, rate: int, length: int, pad_with_offset: bool)
 
 def to_pcm(samples: np.ndarray) -> np.ndarray:
     return np.rint(samples * 32768).clip(-32768, 32767).astype(np.int16)
+
+
+def as_wav(pcm: np.ndarray, rate: int) -> bytes:
+    soundfile.write(wav := io.BytesIO(), pcm, rate, format="WAV")
+    return wav.getvalue()
 
 
 def speech_span(clip: np.ndarray) -> tuple[int, int]:

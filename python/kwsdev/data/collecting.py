@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import soundfile
 from filelock import FileLock
 
+from kwsdev.data.audio import as_wav
 from kwsdev.errors import KwsdevError, some_of
 from kwsdev.files import require_free
 from kwsdev.tables import group_columns, read_table, spelling_key, write_table
@@ -41,7 +41,7 @@ class Collection:
             path = next(name for name in names if not name.exists())
             rows = self._rows_with({"path": path.relative_to(self._folder).as_posix(), "label": word})
             with path.open("xb") as file:
-                soundfile.write(file, audio, rate, format="WAV")
+                file.write(as_wav(audio, rate))
             write_table(rows, self._manifest)
         return path
 

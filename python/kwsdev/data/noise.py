@@ -54,7 +54,7 @@ class Ambience:
 
     def varied(self, samples: int, rng: np.random.Generator) -> np.ndarray:
         sound = self.steady(samples, rng.uniform(-80, -15), rng)
-        for _ in range(rng.poisson(0.7 * samples / self._rate)):
+        for _ in range(rng.poisson(1.2 * samples / self._rate)):
             length = min(samples, round(self._rate * np.exp(rng.uniform(np.log(0.02), np.log(0.9)))))
             sound[rng.integers(samples - length + 1) :][:length] += self._incident(length, rng)
         return sound
@@ -67,5 +67,15 @@ class Ambience:
             source = np.sin(phase + rng.uniform(0, 2) * np.sin(phase))
         else:
             source = self.steady(length, 0, rng)
+            source = self._resonant(source, rng) if rng.random() < 0.7 else source
         envelope = np.exp(-rng.uniform(2, 8) * progress) if rng.random() < 0.5 else np.sin(np.pi * progress)
         return source * envelope * 10 ** (rng.uniform(-45, -12) / 20)
+
+    def _resonant(self, noise: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Through a few peaks of any width, as a struck object or a vowel has."""
+        size = 1 << (len(noise) - 1).bit_length()
+        octaves = np.log2(np.maximum(np.fft.rfftfreq(size, 1 / self._rate), 1))
+        peaks = rng.integers(1, 5), 1
+        centres, widths = rng.uniform(6.5, 12.8, peaks), 2 ** rng.uniform(-6, 0, peaks)
+        gains = (1 / (1 + ((octaves - centres) / widths) ** 2)).sum(axis=0)
+        return at_unit_level(np.fft.irfft(np.fft.rfft(noise, size) * gains)[: len(noise)])

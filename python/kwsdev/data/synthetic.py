@@ -1,8 +1,9 @@
 """A small corpus of synthetic speech from espeak-ng, for trying kwsdev with no recordings."""
 
+import io
 import itertools
+import shutil
 import subprocess
-import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -11,7 +12,7 @@ import numpy as np
 import pandas as pd
 import soundfile
 
-from kwsdev.data.audio import read_audio, to_pcm
+from kwsdev.data.audio import as_wav, resample, to_pcm
 from kwsdev.data.noise import coloured_noise
 from kwsdev.errors import KwsdevError
 from kwsdev.progress import progress_bar
@@ -22,6 +23,16 @@ WORDS = ("yes", "no", "up", "down", "stop", "go")
 _VOICES = {"female": ("f1", "f2", "f3", "f4", "f5"), "male": ("m1", "m2", "m3", "m4", "m7")}
 _ACCENTS = {"american": "en-us", "british": "en-gb", "scottish": "en-gb-scotland", "caribbean": "en-029"}
 _RATE = 16000
+
+
+def espeak(*arguments: str) -> bytes:
+    """What espeak-ng writes to standard output."""
+    if not shutil.which("espeak-ng"):
+        raise KwsdevError("The demo and --keywords need espeak-ng. `kwsdev doctor` says how to install it.")
+    result = subprocess.run(["espeak-ng", *arguments], stdin=subprocess.DEVNULL, capture_output=True)
+    if result.returncode:
+        raise KwsdevError(f"espeak-ng could not speak: {result.stderr.decode(errors='replace').strip()} Reinstall it.")
+    return result.stdout
 
 
 def speak_corpus(folder: Path, words: Sequence[str] = WORDS, takes: int = 3) -> Path:
@@ -48,13 +59,9 @@ def speak_corpus(folder: Path, words: Sequence[str] = WORDS, takes: int = 3) -> 
 def _speak(word: str, voice: str, path: Path, seed: int) -> None:
     rng = np.random.default_rng(seed)
     manner = ["-v", voice, "-s", str(rng.integers(120, 200)), "-p", str(rng.integers(30, 70))]
-    with tempfile.TemporaryDirectory() as scratch:
-        spoken = Path(scratch, "spoken.wav")
-        result = subprocess.run(["espeak-ng", *manner, "-z", "-w", spoken, "--", word], capture_output=True, text=True)
-        if result.returncode:
-            raise KwsdevError(f"espeak-ng could not speak as {voice}: {result.stderr.strip()} Reinstall it.")
-        speech = read_audio(spoken, _RATE)[:_RATE]
+    speech, rate = soundfile.read(io.BytesIO(espeak(*manner, "-z", "--stdout", "--", word)), dtype="float32")
+    speech = resample(speech, rate, _RATE)[:_RATE]
     before = int((_RATE - len(speech)) * rng.uniform(0.2, 0.8))
     clip = np.pad(speech, (before, _RATE - len(speech) - before)) * rng.uniform(0.2, 0.8)
     path.parent.mkdir(parents=True, exist_ok=True)
-    soundfile.write(path, to_pcm(clip + coloured_noise(_RATE, 1, rng) * 10 ** rng.uniform(-3, -1.4)), _RATE)
+    path.write_bytes(as_wav(to_pcm(clip + coloured_noise(_RATE, 1, rng) * 10 ** rng.uniform(-3, -1.4)), _RATE))

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveInt, StringConstraint
 
 from kwsdev.errors import KwsdevError
 from kwsdev.files import read_toml
-from kwsdev.paths import BOARDS
+from kwsdev.paths import BOARDS, board_names
 from kwsdev.validation import unknown_name, validated
 
 COMMON = BOARDS / "common"
@@ -79,14 +79,14 @@ class Board(_Settings):
 
 
 def known_boards() -> list[Board]:
-    return [load_board(settings.parent) for settings in sorted(BOARDS.glob(f"*/{_SETTINGS_FILE}"))]
+    return [load_board(name) for name in board_names()]
 
 
 def load_board(board: Board | str | Path) -> Board:
     """A board by its name, or by the path of its folder."""
     if isinstance(board, Board):
         return board
-    names = sorted(settings.parent.name for settings in BOARDS.glob(f"*/{_SETTINGS_FILE}"))
+    names = board_names()
     folder = BOARDS / board if board in names else Path(board).resolve()
     if folder.name == _SETTINGS_FILE:
         folder = folder.parent

@@ -157,6 +157,8 @@ def _compile(tree: Mapping[str, bytes], out: Path, too_large: str) -> int:
 
         if not (out / _RECORD_FILE).exists():  # claims the folder, in case this is interrupted
             write_text(out / _RECORD_FILE, "{}\n")
+        if (out / "source").is_symlink():  # in someone else's run, it could lead anywhere
+            (out / "source").unlink()
         shutil.rmtree(out / "source", ignore_errors=True)
         shutil.copytree(source, out / "source", dirs_exist_ok=True)
         for name in _PRODUCTS:

@@ -1,7 +1,6 @@
 """One HTML page about a run, which needs no network and no script."""
 
 import base64
-import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -10,10 +9,10 @@ from pathlib import Path
 
 import jinja2
 import pandas as pd
-import soundfile
 from matplotlib.figure import Figure
 
 from kwsdev.data import Corpus, load_audio
+from kwsdev.data.audio import as_wav
 from kwsdev.defaults import CLEAN, TOLERANCE
 from kwsdev.device import DeviceResult
 from kwsdev.errors import KwsdevError
@@ -162,9 +161,7 @@ def _misheard(run: Run, corpus: Corpus, predictions: pd.DataFrame) -> list[dict[
     wrong = predictions[predictions["label"] != predictions["prediction"]]
     clips, audio = [], load_audio(corpus, run.frontend)
     for row, clip in wrong.sample(min(_AUDIO_CLIPS, len(wrong)), random_state=0).iterrows():
-        soundfile.write(wav := io.BytesIO(), audio[row], run.frontend.sample_rate, format="WAV")
+        wav = base64.b64encode(as_wav(audio[row], run.frontend.sample_rate)).decode()
         groups = ", ".join(clip[column] for column in corpus.groups if clip[column])
-        clips.append(
-            {**clip[["label", "prediction"]], "groups": groups, "wav": base64.b64encode(wav.getvalue()).decode()}
-        )
+        clips.append({**clip[["label", "prediction"]], "groups": groups, "wav": wav})
     return clips

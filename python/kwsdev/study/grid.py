@@ -19,6 +19,8 @@ _BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "grids"
 # These decide which clips judge a model, and models judged on different clips do not compare.
 _SHARED_BY_ALL = ("keywords", "folds", "split_seed")
 _PRUNING_COLUMNS = {"frequency": "prune_frequency", "learning_rate": "prune_learning_rate", "epochs": "prune_epochs"}
+# Stored sweeps name their trials without these.
+_UNNAMED = {"optimizer": "adam", "label_smoothing": 0}
 Axes = dict[str, list[Any]]
 
 
@@ -122,4 +124,5 @@ def _prunings(axes: Axes, origin: str) -> list[Pruning]:
 
 
 def _short_hash(settings: Recipe | Pruning) -> str:
-    return hashlib.sha256(settings.model_dump_json().encode()).hexdigest()[:10]
+    implied = {key for key, value in _UNNAMED.items() if getattr(settings, key, None) == value}
+    return hashlib.sha256(settings.model_dump_json(exclude=implied).encode()).hexdigest()[:10]

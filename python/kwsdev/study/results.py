@@ -9,11 +9,13 @@ import pandas as pd
 
 from kwsdev.errors import KwsdevError
 from kwsdev.fairness import assess, read_predictions
+from kwsdev.files import read_record
 from kwsdev.profiling import estimate_cost
 from kwsdev.runs import Run
 from kwsdev.study.grid import Trial
 from kwsdev.tables import read_table
 
+FORMAT_VERSION = 1
 RESULTS_FILE = "results.csv"
 FIGURES_FILE = "figures.json"
 RUNS_FOLDER = "runs"
@@ -68,6 +70,8 @@ def results_table(sweep: Path, trials: Sequence[Trial], failures: Mapping[str, s
 
 def read_results(sweep: Path) -> pd.DataFrame:
     """The trials that finished, with their figures as numbers and their choices as text."""
+    if is_sweep(sweep):
+        read_record(sweep / RECORD_FILE, FORMAT_VERSION)
     path = sweep / RESULTS_FILE
     if not path.is_file():
         raise KwsdevError(f"{sweep} is not a sweep: it has no {RESULTS_FILE}. Make one with `kwsdev sweep`.")

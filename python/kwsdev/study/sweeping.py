@@ -1,6 +1,5 @@
 """The paper's method: train a grid, prune its best models, and keep one table of all."""
 
-import json
 import shutil
 import time
 from collections.abc import Iterator, Sequence
@@ -14,7 +13,7 @@ from filelock import FileLock, Timeout
 from kwsdev.data import Corpus, load_corpus
 from kwsdev.defaults import MCC_TOLERANCE
 from kwsdev.errors import KwsdevError
-from kwsdev.files import whole_folder, write_text
+from kwsdev.files import read_record, whole_folder, write_json
 from kwsdev.progress import say
 from kwsdev.runs import open_run
 from kwsdev.study.criteria import ranking, require_tolerance
@@ -23,6 +22,7 @@ from kwsdev.study.grid import Grid, Trial
 from kwsdev.study.local_pool import LocalPool
 from kwsdev.study.ray_pool import RayPool
 from kwsdev.study.results import (
+    FORMAT_VERSION,
     RECORD_FILE,
     RESULTS_FILE,
     RUNS_FOLDER,
@@ -36,8 +36,6 @@ from kwsdev.training.job import Job, pruning_job
 from kwsdev.training.material import arrange, require_readable
 from kwsdev.training.workflow import describe
 from kwsdev.validation import unknown_name
-
-_FORMAT_VERSION = 1
 
 
 def plan(data: Path, grid: Grid, workers: int | None = None) -> Estimate:
@@ -88,14 +86,11 @@ def _arranged(data: Path, grid: Grid) -> Corpus:
 @contextmanager
 def _claim(out: Path, corpus: Corpus) -> Iterator[None]:
     """Make `out` a sweep of this corpus, or check that it is one, and keep other sweeps out of it."""
-    record = json.dumps({"format_version": _FORMAT_VERSION, "fingerprint": corpus.fingerprint}, indent=2) + "\n"
     if not is_sweep(out):
         with whole_folder(out) as draft:
-            write_text(draft / RECORD_FILE, record)
-    if (out / RECORD_FILE).read_bytes() != record.encode():
-        raise KwsdevError(
-            f"{out} is a sweep of other clips, splits or keywords, or of a newer kwsdev. Choose another --out."
-        )
+            write_json(draft / RECORD_FILE, {"format_version": FORMAT_VERSION, "fingerprint": corpus.fingerprint})
+    if read_record(out / RECORD_FILE, FORMAT_VERSION).get("fingerprint") != corpus.fingerprint:
+        raise KwsdevError(f"{out} is a sweep of other clips, splits or keywords. Choose another --out.")
     try:
         lock = FileLock(out / ".lock").acquire(blocking=False)
     except Timeout:

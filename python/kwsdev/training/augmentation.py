@@ -8,6 +8,7 @@ from scipy import fft
 
 from kwsdev.data.audio import to_pcm
 from kwsdev.data.conditions import room_response
+from kwsdev.features import FrontEnd
 
 SHIFT_SECONDS = 0.2
 SPEED_RANGE = (0.85, 1.18)
@@ -16,12 +17,12 @@ GAIN_DB = (-18, 12)
 NOISE_CHANCE = 0.7
 SIGNAL_TO_NOISE_DB = (3, 35)
 CHANNEL_CHANCE = 0.5
+WARP_MS = 30
+WARP_SHARE_OF_BANDS = 0.02
 _CHANNELS = 256
 
 
-def vary_audio(
-    audio: np.ndarray, rate: int, noise: np.ndarray, rng: np.random.Generator, shift: float = SHIFT_SECONDS
-) -> np.ndarray:
+def vary_audio(audio: np.ndarray, rate: int, noise: np.ndarray, rng: np.random.Generator, shift: float) -> np.ndarray:
     """Each int16 clip at another speed and pitch, moment and loudness, perhaps in another room and in noise."""
     varied = np.empty_like(audio)
     length = audio.shape[1]
@@ -39,6 +40,24 @@ def vary_audio(
             wave += float(level) * noise[start : start + length]
         result[:] = to_pcm(wave * (10 ** (rng.uniform(*GAIN_DB) / 20) / 32768))
     return varied
+
+
+def warp_features(features: np.ndarray, frontend: FrontEnd, rng: np.random.Generator) -> np.ndarray:
+    """Each clip with some parts slower and others faster, and its formants moved apart from each other."""
+    clips, frames, dimensions = features.shape
+    sources = _warped(clips, frames, 7, WARP_MS / frontend.step_ms, rng).round().astype(int)
+    features = features[np.arange(clips)[:, None], sources]
+    if frontend.features == "mfcc":
+        return features
+    distances = _warped(clips, dimensions, 4, WARP_SHARE_OF_BANDS * dimensions, rng)[:, None] - np.c_[:dimensions]
+    return features @ np.maximum(1 - np.abs(distances, dtype=np.float32), 0)
+
+
+def _warped(clips: int, length: int, knots: int, spread: float, rng: np.random.Generator) -> np.ndarray:
+    """[clips, length]: each place, moved by a random amount that is linear between the knots."""
+    places = np.arange(length)
+    shares = np.maximum(1 - np.abs(np.linspace(0, knots - 1, length) - np.c_[:knots]), 0)
+    return (places + rng.normal(0, spread, (clips, knots)) @ shares).clip(0, length - 1)
 
 
 @cache

@@ -3,16 +3,18 @@
 import itertools
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from kwsdev.data import load_features
 from kwsdev.data.noise import Ambience
+from kwsdev.data.pseudo_words import pseudo_words
 from kwsdev.defaults import UNKNOWN
 from kwsdev.features import float_features
 from kwsdev.tables import group_columns
-from kwsdev.training.augmentation import vary_audio
+from kwsdev.training.augmentation import SHIFT_SECONDS, vary_audio, warp_features
 from kwsdev.training.material import Material
 from kwsdev.training.negatives import with_negatives
 from kwsdev.training.recipe import Recipe
@@ -60,25 +62,23 @@ def _rounds(material: Material, rows: np.ndarray, recipe: Recipe, rng: np.random
     words, weights = clips["label"].to_numpy(object), _clip_weights(clips, recipe)
     epochs = itertools.chain.from_iterable(draw(weights, len(rows), rng) for _ in itertools.count())
     plain = None if recipe.augment else load_features(material.audio, recipe.frontend)
+    synthetic = pseudo_words(recipe.keywords, recipe.frontend) if recipe.keywords and recipe.augment else None
+    rate, noise = recipe.frontend.sample_rate, material.noise["train"]
     size = _BATCHES_A_ROUND * recipe.batch_size
     while True:
         chosen = np.fromiter(epochs, int, size)
         if plain is None:
-            audio, answers = _varied(material.audio[rows[chosen]], words[chosen], material.noise["train"], recipe, rng)
+            audio, answers = material.audio[rows[chosen]], words[chosen]
+            if synthetic is not None:
+                audio, answers = with_negatives(audio, answers, Ambience(rate, noise), synthetic, rng)
+            audio = vary_audio(audio, rate, noise, rng, 0 if recipe.keywords else SHIFT_SECONDS)
             features, echoes = float_features(recipe.frontend, audio), _ECHOES
         else:
             features, answers, echoes = plain[rows[chosen]], words[chosen], 1
         targets = np.eye(len(labels), dtype=np.float32)[labels.get_indexer(answers)]
         parts = [part for _ in range(echoes) for part in np.split(rng.permutation(size), _BATCHES_A_ROUND)]
-        yield [(features[part], targets[part]) for part in parts]
-
-
-def _varied(audio: np.ndarray, words: np.ndarray, noise: np.ndarray, recipe: Recipe, rng: np.random.Generator) -> Batch:
-    rate = recipe.frontend.sample_rate
-    if not recipe.keywords:
-        return vary_audio(audio, rate, noise, rng), words
-    audio, words = with_negatives(audio, words, Ambience(rate, noise), rng)
-    return vary_audio(audio, rate, noise, rng, shift=0), words
+        vary = partial(warp_features, frontend=recipe.frontend, rng=rng) if recipe.augment else np.asarray
+        yield [(vary(features[part]), targets[part]) for part in parts]
 
 
 def _clip_weights(clips: pd.DataFrame, recipe: Recipe) -> np.ndarray:

@@ -10,9 +10,12 @@ from kwsdev.training.architectures import architecture
 from kwsdev.training.backend import keras, tf
 from kwsdev.training.batches import Batch
 from kwsdev.training.layers import NarrowConv2D
+from kwsdev.training.optimizers import Optimizer
 from kwsdev.training.recipe import Recipe
 
 _WARM_UP_SHARE = 0.04
+# Smoothed targets hold the best score near 0.9. Learning them at this temperature leaves the model's own scores sharp.
+_SMOOTHED_TEMPERATURE = 1.5
 
 
 def build_network(recipe: Recipe, classes: int, weights: list[np.ndarray] | None = None) -> keras.Model:
@@ -36,30 +39,24 @@ def fit(
     network: keras.Model,
     batches: Iterator[Batch],
     rates: np.ndarray,
-    weight_decay: float,
+    recipe: Recipe,
     advance: Callable[[int], None],
     pruner: Callable[[], None] | None,
 ) -> None:
-    """One step of Adam, with decoupled weight decay, for each learning rate."""
-    variables = network.trainable_variables
-    rate = tf.Variable(0.0, trainable=False)
-    # This Adam updates a variable in one fused operation, where the newer one takes a dozen.
-    optimizer = keras.optimizers.legacy.Adam(rate)
+    """One step for each learning rate."""
+    optimizer = Optimizer(network, recipe)
 
     # XLA is half as fast again on NarrowConv2D's unpadded form, and slower on all other convolutions.
     convolutions = [layer for layer in network.layers if hasattr(layer, "kernel_size")]
     suits_xla = all(isinstance(layer, NarrowConv2D) and layer.padding == "valid" for layer in convolutions)
 
     @tf.function(autograph=False, jit_compile=suits_xla)
-    def step(features: tf.Tensor, targets: tf.Tensor, new_rate: tf.Tensor) -> tf.Tensor:
-        rate.assign(new_rate)
+    def step(features: tf.Tensor, targets: tf.Tensor, rate: tf.Tensor) -> tf.Tensor:
         with tf.GradientTape() as tape:
-            loss = tf.reduce_mean(tf.nn.softmax_cross_entropy_with_logits(targets, network(features, training=True)))
+            logits = network(features, training=True) / (_SMOOTHED_TEMPERATURE if recipe.label_smoothing else 1)
+            loss = tf.reduce_mean(keras.losses.categorical_crossentropy(targets, logits, True, recipe.label_smoothing))
             loss += sum(network.losses)
-        optimizer.apply_gradients(zip(tape.gradient(loss, variables), variables, strict=True))
-        for variable in variables:
-            if weight_decay and variable.shape.rank > 1:
-                variable.assign(variable * (1 - new_rate * weight_decay))
+        optimizer.apply(tape.gradient(loss, network.trainable_variables), rate)
         return loss
 
     prune = tf.function(pruner, autograph=False) if pruner else lambda: None

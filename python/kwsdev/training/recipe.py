@@ -11,6 +11,8 @@ from kwsdev.features import PRESETS, FrontEnd
 from kwsdev.training import architectures
 from kwsdev.validation import unknown_name, validated
 
+MAX_FEATURES = 100_000
+
 
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
@@ -24,9 +26,11 @@ class Recipe(Settings):
     frontend: FrontEnd = FrontEnd()
     epochs: int | None = Field(None, ge=1, le=10_000)
     batch_size: int = Field(64, ge=2, le=4096)
+    optimizer: Literal["adam", "muon"] = "adam"
     learning_rate: float = Field(6e-3, gt=0, le=1)
     cosine_decay: bool = True
     weight_decay: float = Field(0.1, ge=0, le=1)
+    label_smoothing: float = Field(0, ge=0, le=0.5)
     balance_groups: bool = False
     augment: bool = True
     keywords: tuple[str, ...] = ()
@@ -43,6 +47,8 @@ class Recipe(Settings):
     def _check_input(self) -> Self:
         if self.architecture not in architectures.NAMES:
             raise ValueError(unknown_name("architecture", self.architecture, architectures.NAMES).rstrip("."))
+        if (count := self.frontend.frames * self.frontend.dimensions) > MAX_FEATURES:
+            raise ValueError(f"{count:,} features a clip are over the limit of {MAX_FEATURES:,}. Raise step_ms")
         frames, dimensions = architectures.architecture(self.architecture).smallest_input(self)
         if self.frontend.frames < frames:
             raise ValueError(

@@ -103,7 +103,7 @@ def _trained_network(job: Job, part: Part, material: Material, rng: np.random.Ge
     rates = learning_rates(job.learning_rate, steps, recipe.cosine_decay)
     title = f"{'Pruning' if job.pruning else 'Training'} {part.name}"
     with closing(batches(material, part.learn, recipe, rng)) as stream, progress_bar(title, steps) as advance:
-        fit(network, stream, rates, recipe.weight_decay, advance, pruner)
+        fit(network, stream, rates, recipe, advance, pruner)
     if pruner:
         keep_survivors(network)
     return network

@@ -12,13 +12,13 @@ from kwsdev.progress import say
 from kwsdev.runs import WEIGHTS_FILE, Run, open_run
 from kwsdev.training.job import Job, pruning_job, read_weights, recipe_of
 from kwsdev.training.material import Materials, arrange, require_readable
-from kwsdev.training.recipe import Pruning, Recipe
+from kwsdev.training.recipe import Pruning, Recipe, make_recipe
 
 
 def train(data: Path | Corpus, out: Path, recipe: Recipe | None = None) -> Run:
     """Train on a corpus, quantize to int8, and write the run to `out`."""
     require_free(out)
-    recipe = recipe or Recipe()
+    recipe = recipe or make_recipe()
     corpus = arrange(data if isinstance(data, Corpus) else load_corpus(data), recipe)
     require_readable(corpus, recipe.frontend)
     say(describe(corpus))

@@ -30,7 +30,7 @@ def activation(source: FileTensor) -> Tensor:
     scale, zero_point = float(source.scales[0]), int(source.zero_points[0])
     require(0 < scale < math.inf and -128 <= zero_point <= 127, "has a tensor with an impossible scale or zero point")
     require(all(extent > 0 for extent in source.shape), f"has a tensor of shape {list(source.shape)}")
-    require(math.prod(source.shape) <= MAX_TENSOR_BYTES, f"has a tensor of over {MAX_TENSOR_BYTES >> 20} MiB")
+    require(math.prod(source.shape) <= MAX_TENSOR_BYTES, f"has a tensor past the limit of {MAX_TENSOR_BYTES >> 20} MiB")
     return Tensor(source.shape, scale, zero_point, source.data)
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 if TYPE_CHECKING:
     from kwsdev.training.recipe import Recipe
 
-DEFAULTS: dict[str, object] = {}
+DEFAULTS = {"optimizer": "muon", "weight_decay": 0.2, "label_smoothing": 0.1}
 SECONDS_A_FEATURE = 3.5e-7
 _MAX_STRIDE_MS = 100
 _MIN_BANDS_TO_SLIDE_OVER = 12

@@ -1,0 +1,49 @@
+"""How gradients change the weights."""
+
+from collections.abc import Sequence
+
+from kwsdev.training.backend import keras, tf
+from kwsdev.training.recipe import Recipe
+
+_MOMENTUM = 0.9
+# A quintic that drives every singular value towards 1 in few steps (Jordan et al., "Muon", 2024).
+_QUINTIC = (3.4445, -4.7750, 2.0315)
+_ITERATIONS = 4
+# About the root mean square of Adam's updates, so that one learning rate serves both.
+_UPDATE_SIZE = 0.2
+
+
+class Optimizer:
+    """Adam, or Muon for the convolutions and Adam for the rest, with decoupled weight decay."""
+
+    def __init__(self, network: keras.Model, recipe: Recipe) -> None:
+        self._variables, self._weight_decay = network.trainable_variables, recipe.weight_decay
+        self._rate = tf.Variable(0.0, trainable=False)
+        # This Adam updates a variable in one fused operation, where the newer one takes a dozen.
+        self._adam = keras.optimizers.legacy.Adam(self._rate)
+        mixing = [layer for layer in network.layers if isinstance(layer, keras.layers.Conv2D)]
+        kernels = [layer.kernel for layer in mixing if recipe.optimizer == "muon"]
+        self._momenta = {kernel.ref(): tf.Variable(tf.zeros_like(kernel)) for kernel in kernels}
+
+    def apply(self, gradients: Sequence[tf.Tensor], rate: tf.Tensor) -> None:
+        self._rate.assign(rate)
+        pairs = list(zip(gradients, self._variables, strict=True))
+        self._adam.apply_gradients([pair for pair in pairs if pair[1].ref() not in self._momenta])
+        for gradient, variable in pairs:
+            if (momentum := self._momenta.get(variable.ref())) is not None:
+                ahead = gradient + _MOMENTUM * momentum.assign(gradient + _MOMENTUM * momentum)
+                variable.assign_sub(rate * orthogonalised(ahead))
+            if self._weight_decay and variable.shape.rank > 1:
+                variable.assign(variable * (1 - rate * self._weight_decay))
+
+
+def orthogonalised(update: tf.Tensor) -> tf.Tensor:
+    """As a matrix of inputs by filters, with singular values made about equal so that rare directions learn too."""
+    matrix = tf.reshape(update, [-1, update.shape[-1]])
+    is_tall = matrix.shape[0] > matrix.shape[1]
+    wide = (tf.transpose(matrix) if is_tall else matrix) / (tf.norm(matrix) + 1e-7)
+    linear, cubic, quintic = _QUINTIC
+    for _ in range(_ITERATIONS):
+        gram = tf.matmul(wide, wide, transpose_b=True)
+        wide = linear * wide + (cubic * gram + quintic * gram @ gram) @ wide
+    return tf.reshape(tf.transpose(wide) if is_tall else wide, update.shape) * (_UPDATE_SIZE * wide.shape[1] ** 0.5)
