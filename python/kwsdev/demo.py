@@ -9,6 +9,7 @@ from kwsdev.doctor import diagnose
 from kwsdev.errors import KwsdevError, listed
 from kwsdev.fairness import assess
 from kwsdev.files import require_free, whole_folder
+from kwsdev.paths import DEVICE_SOURCES
 from kwsdev.report.assessment import show_assessment
 from kwsdev.report.device import show_build
 from kwsdev.report.terminal import show
@@ -44,8 +45,13 @@ def demo(out: Path | None = None) -> Run:
     show(
         f"\nThat speech was synthetic. For your own clips, write a manifest like {out / 'data' / 'manifest.csv'}, "
         "without its last column, and run:\n\n"
-        "  uv run kwsdev train YOUR_DATA --out runs/first\n"
-        f"  uv run kwsdev build --board {_BOARD}\n"
-        f"  uv run kwsdev hil-eval --board {_BOARD} --renode"
+        f"  {_command()} train YOUR_DATA --out runs/first\n"
+        f"  {_command()} build --board {_BOARD}\n"
+        f"  {_command()} hil-eval --board {_BOARD} --renode"
     )
     return run
+
+
+def _command() -> str:
+    """As the user must type it: in a checkout, kwsdev is not on the PATH."""
+    return "uv run kwsdev" if (DEVICE_SOURCES / "pyproject.toml").is_file() else "kwsdev"

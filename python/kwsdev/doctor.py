@@ -38,8 +38,8 @@ def diagnose(system: str | None = None) -> list[Check]:
             shutil.which("espeak-ng") is not None,
             _ESPEAK.get(system, _APT + "espeak-ng"),
         ),
-        Check("TensorFlow", "train, prune, sweep", find_spec("tensorflow") is not None, "uv sync"),
-        Check("Ray", "sweep --ray", find_spec("ray") is not None, "uv sync --extra ray", optional=True),
+        Check("TensorFlow", "train, prune, sweep", find_spec("tensorflow") is not None, "install kwsdev again"),
+        Check("Ray", "sweep --ray", find_spec("ray") is not None, "install kwsdev[ray]", optional=True),
     ]
 
 

@@ -2,6 +2,7 @@
 
 import gzip
 import re
+import sys
 import tarfile
 import tempfile
 import zlib
@@ -100,7 +101,7 @@ def _unpack(
 def _fetch(url: str, sha256: str | None, folder: Path) -> Path:
     pooch.get_logger().setLevel("WARNING")
     try:
-        downloader = pooch.HTTPDownloader(progressbar=True, chunk_size=1 << 20)
+        downloader = pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), chunk_size=1 << 20)
         return Path(pooch.retrieve(url, sha256, "archive", folder, downloader=downloader))
     except requests.RequestException as error:
         raise KwsdevError(

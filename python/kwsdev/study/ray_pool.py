@@ -27,7 +27,9 @@ class RayPool:
         try:
             import ray
         except ImportError:
-            raise KwsdevError("--ray needs Ray. Install kwsdev with its extra: `uv sync --extra ray`.") from None
+            raise KwsdevError(
+                "--ray needs Ray. Install kwsdev[ray], or in a checkout run `uv sync --extra ray`."
+            ) from None
         try:
             ray.init(address, include_dashboard=False, log_to_driver=False, logging_level=logging.ERROR)
         except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:

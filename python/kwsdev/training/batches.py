@@ -18,6 +18,7 @@ from kwsdev.training.augmentation import SHIFT_SECONDS, vary_audio, warp_feature
 from kwsdev.training.material import Material
 from kwsdev.training.negatives import with_negatives
 from kwsdev.training.recipe import Recipe
+from kwsdev.training.splicing import some_respoken
 
 Batch = tuple[np.ndarray, np.ndarray]
 _BATCHES_A_ROUND = 16
@@ -71,6 +72,8 @@ def _rounds(material: Material, rows: np.ndarray, recipe: Recipe, rng: np.random
             audio, answers = material.audio[rows[chosen]], words[chosen]
             if synthetic is not None:
                 audio, answers = with_negatives(audio, answers, Ambience(rate, noise), synthetic, rng)
+            else:
+                audio = some_respoken(audio, answers, rng)
             audio = vary_audio(audio, rate, noise, rng, 0 if recipe.keywords else SHIFT_SECONDS)
             features, echoes = float_features(recipe.frontend, audio), _ECHOES
         else:

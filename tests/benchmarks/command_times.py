@@ -1,0 +1,94 @@
+"""Each command's wall time and peak memory on a small and a large corpus: the table of docs/speed.md.
+
+uv run python -m benchmarks.command_times DATA FOLDER [CLIPS...]      (from tests/)
+
+DATA's clips are repeated, at other gains and under other speakers' names, to make corpora of so many CLIPS. Their
+groups are made up. The cache starts empty but for Renode and the C compiler's own files.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import soundfile
+
+from kwsdev.data import load_audio, load_corpus
+from kwsdev.features import FrontEnd
+from kwsdev.paths import cache_folder
+from support.commands import KWSDEV
+
+COMMANDS = [
+    "--help",
+    "train data --epochs 1 --out run",
+    "eval run --data data --seen-speakers score --predictions p.csv",
+    "data check data",
+    "prune run --epochs 1 --out pruned",
+    "eval run",
+    "eval run --stream",
+    "bias p.csv",
+    "gate p.csv",
+    "compare run pruned",
+    "trace pruned",
+    "report pruned",
+    "threshold run",
+    "import run/model.tflite --frontend default --labels LABELS --out imported",
+    "export run --out kws",
+    "profile run --board nano33",
+    "build run --board nano33",
+    "build run --board=nano33",
+    "flash run --board nano33 --renode",
+    "hil-eval run --board nano33 --renode --data few.csv --seen-speakers score",
+    "listen run --board nano33 --renode --play data/0/0.wav",
+    "record recorded --board nano33 --renode --play data/0/0.wav --words a --speaker s --takes 1",
+    "sweep data --grid full --out sweep --dry-run",
+    "boards",
+    "doctor",
+    "setup",
+]
+
+
+def write_copies(data, folder, count):
+    corpus, rng = load_corpus(data), np.random.default_rng(0)
+    audio = load_audio(corpus, FrontEnd())
+    rows = np.resize(corpus.clips.sort_values("speaker").index, count)
+    clips = corpus.clips.loc[rows, ["label", "speaker"]].reset_index(drop=True)
+    clips["speaker"] += "-" + (clips.index // len(corpus)).astype(str)
+    clips["gender"] = np.array(["female", "male"])[pd.factorize(clips["speaker"])[0] % 2]
+    clips["path"] = [f"{number // 1000}/{number}.wav" for number in clips.index]
+    for row, path in zip(rows, clips["path"], strict=True):
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        soundfile.write(folder / path, (audio[row] * rng.uniform(0.3, 1)).astype(np.int16), 16000)
+    clips.to_csv(folder / "manifest.csv", index=False)
+
+
+def measured(command, folder):
+    """Seconds, and gigabytes at the peak."""
+    environment, start = os.environ | {"KWSDEV_CACHE": str(folder / "cache")}, time.monotonic()
+    with (folder / "log").open("a") as log:
+        process = subprocess.Popen([KWSDEV, *command.split()], cwd=folder, env=environment, stdout=log, stderr=log)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert os.waitstatus_to_exitcode(status) in (0, 3, 4), f"{command} failed: see {folder / 'log'}"
+    return time.monotonic() - start, usage.ru_maxrss / 1e6
+
+
+if __name__ == "__main__":
+    for count in map(int, sys.argv[3:] or [300, 10_000, 100_000]):
+        folder = Path(sys.argv[2], str(count)).absolute()
+        if not (folder / "data/manifest.csv").exists():
+            write_copies(Path(sys.argv[1]), folder / "data", count)
+        for made in ("run", "pruned", "imported", "kws", "recorded", "cache"):
+            shutil.rmtree(folder / made, ignore_errors=True)
+        (folder / "cache").mkdir()
+        for name in ("renode", "zig"):
+            (folder / "cache" / name).symlink_to(cache_folder(name))
+        clips = pd.read_csv(folder / "data/manifest.csv")
+        clips.assign(path="data/" + clips["path"])[: min(count // 10, 300)].to_csv(folder / "few.csv")
+        for command in COMMANDS:
+            if command.split()[0] in os.environ.get("ONLY", command).split():
+                seconds, peak = measured(command.replace("LABELS", ",".join(sorted(set(clips["label"])))), folder)
+                print(f"{count:7} {seconds:7.2f} s {peak:5.2f} GB  {command}", flush=True)
