@@ -19,8 +19,8 @@ from kwsdev.report.plots import as_png
 MODELS = {
     "medium": ({}, 3, True),
     "ds-cnn": ({"architecture": "ds-cnn"}, 1, True),
-    "small": ({"size": "small", "epochs": 80}, 1, True),
-    "large": ({"size": "large", "epochs": 80}, 1, True),
+    "small": ({"size": "small"}, 1, True),
+    "large": ({"size": "large"}, 1, True),
     "cnn": ({"architecture": "cnn"}, 1, False),
     "low-latency-cnn": ({"architecture": "low-latency-cnn"}, 1, False),
 }
