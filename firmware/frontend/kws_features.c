@@ -4,8 +4,7 @@
 #include "kws_frontend.h"
 #include "kws_samples.h"
 
-static float clip_gain(const int16_t *pcm)
-{
+static float clip_gain(const int16_t *pcm) {
     if (!KWS_PEAK_NORMALISE) {
         return 1.0f / 32768;
     }
@@ -14,14 +13,12 @@ static float clip_gain(const int16_t *pcm)
     return 1.0f / (float)(peak > 0 ? peak : peak < 0 ? -peak : 1);
 }
 
-static void compute_row(const int16_t *pcm, int frame, float gain, float *row)
-{
+static void compute_row(const int16_t *pcm, int frame, float gain, float *row) {
     const int start = frame * KWS_STEP_SAMPLES, left = KWS_CLIP_SAMPLES - start;
     kws_frontend_frame(pcm + start, left < KWS_FRAME_SAMPLES ? left : KWS_FRAME_SAMPLES, gain, row);
 }
 
-static void subtract_means(float *features)
-{
+static void subtract_means(float *features) {
     for (float *column = features; column < features + KWS_FEATURE_DIMENSIONS; column++) {
         float sum = 0.0f;
         for (int frame = 0; frame < KWS_FRAMES; frame++) {
@@ -34,8 +31,7 @@ static void subtract_means(float *features)
     }
 }
 
-void kws_features_compute_float(const int16_t *pcm, float *features)
-{
+void kws_features_compute_float(const int16_t *pcm, float *features) {
     const float gain = clip_gain(pcm);
     for (int frame = 0; frame < KWS_FRAMES; frame++) {
         compute_row(pcm, frame, gain, features + frame * KWS_FEATURE_DIMENSIONS);
@@ -45,8 +41,7 @@ void kws_features_compute_float(const int16_t *pcm, float *features)
     }
 }
 
-void kws_features_compute(const int16_t *pcm, int8_t *features)
-{
+void kws_features_compute(const int16_t *pcm, int8_t *features) {
 #if KWS_MEAN_NORMALISE
     static float rows[KWS_FEATURE_COUNT];
     kws_features_compute_float(pcm, rows);

@@ -27,8 +27,7 @@ typedef union {
 } kws_float_bits_t;
 
 /* IEEE 754 fixes every bit of a square root, so the instruction and the library agree. */
-KWS_INLINE float kws_sqrt(float x)
-{
+KWS_INLINE float kws_sqrt(float x) {
 #if defined(__arm__) && defined(__ARM_FP)
     __asm__("vsqrt.f32 %0, %1" : "=t"(x) : "t"(x));
     return x;
@@ -40,8 +39,7 @@ KWS_INLINE float kws_sqrt(float x)
 /* Times KWS_ROUGH_SQRT_FACTOR, a square root within 0.09% and with no error on average, in half the cycles of VSQRT.
  * The exponent gives a guess at 1 / sqrt(x), and one Newton step with fitted constants mends it. */
 #define KWS_ROUGH_SQRT_FACTOR 0.7038215f
-KWS_INLINE float kws_rough_sqrt(float x)
-{
+KWS_INLINE float kws_rough_sqrt(float x) {
     kws_float_bits_t guess = {x};
     guess.bits = 0x5f200000u - (guess.bits >> 1);
     const float root = x * guess.value;
@@ -49,8 +47,7 @@ KWS_INLINE float kws_rough_sqrt(float x)
 }
 
 /* Natural logarithm of a positive, normal number, within 2e-5. Each libm has its own last bits, so we use none. */
-KWS_INLINE float kws_log(float x)
-{
+KWS_INLINE float kws_log(float x) {
     const uint32_t root_half = 0x3f3504f3u;
     kws_float_bits_t mantissa = {x};
     const int32_t exponent = (int32_t)(mantissa.bits - root_half) >> 23;
@@ -64,8 +61,7 @@ KWS_INLINE float kws_log(float x)
 }
 
 /* Rounds toward zero, and saturates at 0 and 255. */
-KWS_INLINE int32_t kws_truncate_to_byte(float x)
-{
+KWS_INLINE int32_t kws_truncate_to_byte(float x) {
 #if defined(__thumb2__) && defined(__ARM_FP)
     int32_t byte;
     __asm__("vcvt.s32.f32 %1, %1\n\tvmov %0, %1\n\tusat %0, #8, %0" : "=r"(byte), "+t"(x));

@@ -15,15 +15,13 @@ static kws_complex_t spectrum[POINTS];
 static float magnitudes[POINTS + 1];
 
 /* count * (sample - mean) is an integer, so an offset cancels to the last bit. */
-KWS_INLINE float windowed(const int16_t *pcm, const float *window, int i, int count, int32_t minus_sum)
-{
+KWS_INLINE float windowed(const int16_t *pcm, const float *window, int i, int count, int32_t minus_sum) {
     return (float)(KWS_REMOVE_DC ? pcm[i] * count + minus_sum : pcm[i]) * window[i];
 }
 
 /* Point `leg` of a butterfly of the first pass, of which `left` samples remain in the frame. Only one leg can
  * straddle the frame's end, and the compiler settles the others. */
-KWS_INLINE kws_complex_t windowed_point(const int16_t *pcm, const float *window, int leg, int left, int32_t minus_sum)
-{
+KWS_INLINE kws_complex_t windowed_point(const int16_t *pcm, const float *window, int leg, int left, int32_t minus_sum) {
     const int i = 2 * LEG * leg;
     kws_complex_t point = {0.0f, 0.0f};
     if (i + 2 * LEG <= KWS_FRAME_SAMPLES || (i < KWS_FRAME_SAMPLES && i + 1 < left)) {
@@ -36,8 +34,7 @@ KWS_INLINE kws_complex_t windowed_point(const int16_t *pcm, const float *window,
 }
 
 /* The first pass of the FFT reads a whole frame through the window, which saves storing it. */
-KWS_NOINLINE void begin_whole_frame(const int16_t *pcm, int32_t minus_sum)
-{
+KWS_NOINLINE void begin_whole_frame(const int16_t *pcm, int32_t minus_sum) {
     const float *window = kws_window;
     for (int k = 0, left = KWS_FRAME_SAMPLES; k < LEG; k++, left -= 2, pcm += 2, window += 2) {
         const kws_complex_t x[8] = {
@@ -50,8 +47,7 @@ KWS_NOINLINE void begin_whole_frame(const int16_t *pcm, int32_t minus_sum)
     }
 }
 
-KWS_NOINLINE void begin_short_frame(const int16_t *pcm, int count, int32_t minus_sum)
-{
+KWS_NOINLINE void begin_short_frame(const int16_t *pcm, int count, int32_t minus_sum) {
     for (int i = 0; i < KWS_FFT_SIZE; i += 2) {
         spectrum[i / 2].re = i < count ? windowed(pcm, kws_window, i, count, minus_sum) : 0.0f;
         spectrum[i / 2].im = i + 1 < count ? windowed(pcm, kws_window, i + 1, count, minus_sum) : 0.0f;
@@ -61,22 +57,19 @@ KWS_NOINLINE void begin_short_frame(const int16_t *pcm, int count, int32_t minus
     }
 }
 
-KWS_NOINLINE void finish_transform(void)
-{
+KWS_NOINLINE void finish_transform(void) {
     const kws_complex_t *twiddles = kws_twiddles + 7 * LEG;
     twiddles = kws_fft_pass(spectrum, POINTS, POINTS / 8, twiddles);
     twiddles = kws_fft_pass(spectrum, POINTS, POINTS / 64, twiddles);
     kws_fft_pass(spectrum, POINTS, POINTS / 512, twiddles);
 }
 
-KWS_INLINE float magnitude(float re, float im)
-{
+KWS_INLINE float magnitude(float re, float im) {
     return KWS_LOGARITHM ? kws_rough_sqrt(re * re + im * im) : kws_sqrt(re * re + im * im);
 }
 
 /* A bin of the real FFT and its mirror, POINTS - bin, come from the same two complex points. Both are doubled. */
-KWS_INLINE void split_bin(int bin, float *own, float *mirror)
-{
+KWS_INLINE void split_bin(int bin, float *own, float *mirror) {
     const kws_bin_t *entry = &kws_bins[bin - 1];
     const kws_complex_t p = *(const kws_complex_t *)((const char *)spectrum + entry->point);
     const kws_complex_t q = *(const kws_complex_t *)((const char *)spectrum + entry->mirror);
@@ -89,8 +82,7 @@ KWS_INLINE void split_bin(int bin, float *own, float *mirror)
 }
 
 /* Each round takes two magnitudes, so that neither waits for the result of its own last step. */
-KWS_NOINLINE void take_magnitudes(void)
-{
+KWS_NOINLINE void take_magnitudes(void) {
     for (int bin = 1; bin <= KWS_LONE_BINS; bin += 2) {
         float first, second;
         split_bin(bin, &first, 0);
@@ -104,8 +96,7 @@ KWS_NOINLINE void take_magnitudes(void)
 }
 
 /* A bin between two band centres is on the rising side of one triangle and the falling side of the other. */
-KWS_NOINLINE void sum_bands(float gain, float *restrict bands)
-{
+KWS_NOINLINE void sum_bands(float gain, float *restrict bands) {
     const float *bin = magnitudes + KWS_FIRST_BIN, *rise = kws_rises;
     float risen = 0.0f;
     for (int centre = 0; centre <= KWS_MEL_BANDS; centre++) {
@@ -126,8 +117,7 @@ KWS_NOINLINE void sum_bands(float gain, float *restrict bands)
 
 #if KWS_LOGARITHM
 /* Two at a time, for the same reason as the magnitudes. `bands` may be `sums` - 1. */
-KWS_INLINE void take_logarithms(const float *sums, float *bands)
-{
+KWS_INLINE void take_logarithms(const float *sums, float *bands) {
     for (int band = 0; band + 1 < KWS_MEL_BANDS; band += 2) {
         const float first = kws_log(sums[band] + KWS_LOG_FLOOR), second = kws_log(sums[band + 1] + KWS_LOG_FLOOR);
         bands[band] = first;
@@ -142,8 +132,7 @@ KWS_INLINE void take_logarithms(const float *sums, float *bands)
 #if KWS_MFCC
 /* The cosines of even coefficients are symmetric about the middle band, and those of odd ones antisymmetric,
  * so the bands are folded in half. Past the middle, the table's cosines are zero. */
-KWS_NOINLINE void take_cepstrum(const float *bands, float *row)
-{
+KWS_NOINLINE void take_cepstrum(const float *bands, float *row) {
     float folded[KWS_FOLDED_BANDS][2];
     for (int band = 0; band < KWS_FOLDED_BANDS; band++) {
         folded[band][0] = bands[band] + bands[KWS_MEL_BANDS - 1 - band];
@@ -164,8 +153,7 @@ KWS_NOINLINE void take_cepstrum(const float *bands, float *row)
 }
 #endif
 
-void kws_frontend_frame(const int16_t *pcm, int count, float gain, float *row)
-{
+void kws_frontend_frame(const int16_t *pcm, int count, float gain, float *row) {
     const int32_t minus_sum = KWS_REMOVE_DC ? -kws_samples_sum(pcm, count) : 0;
     if (count == KWS_FRAME_SAMPLES) {
         begin_whole_frame(pcm, minus_sum);
@@ -187,8 +175,7 @@ void kws_frontend_frame(const int16_t *pcm, int count, float gain, float *row)
 #endif
 }
 
-void kws_frontend_quantize(const float *row, int8_t *quantized)
-{
+void kws_frontend_quantize(const float *row, int8_t *quantized) {
     for (int i = 0; i < KWS_FEATURE_DIMENSIONS; i++) {
         /* Shifted to be positive, where truncation rounds down. */
         const float level = row[i] * KWS_INPUT_STEPS_PER_UNIT + ((float)KWS_INPUT_ZERO_POINT + 128.5f);

@@ -13,8 +13,7 @@ typedef struct __attribute__((packed, may_alias)) {
 #define KWS_SAMPLE_PAIRS 0
 #endif
 
-static inline int32_t kws_samples_sum(const int16_t *pcm, int count)
-{
+static inline int32_t kws_samples_sum(const int16_t *pcm, int count) {
     const int16_t *end = pcm + count;
     int32_t sum = 0;
 #if KWS_SAMPLE_PAIRS
@@ -31,8 +30,7 @@ static inline int32_t kws_samples_sum(const int16_t *pcm, int count)
     return sum;
 }
 
-static inline int32_t kws_samples_max(const int16_t *pcm, int count)
-{
+static inline int32_t kws_samples_max(const int16_t *pcm, int count) {
     const int16_t *end = pcm + count;
     int16_t max = INT16_MIN;
 #if KWS_SAMPLE_PAIRS

@@ -1,22 +1,19 @@
 #include "kws_convolution.h"
 
 /* The input position under one tap of an output's window, or -1 in the padding. */
-static inline int32_t tap_position(const kws_axis_t *axis, int32_t output, int32_t tap)
-{
+static inline int32_t tap_position(const kws_axis_t *axis, int32_t output, int32_t tap) {
     const int32_t position = output * axis->stride - axis->padding + tap * axis->dilation;
     return position >= 0 && position < axis->size ? position : -1;
 }
 
-static inline int8_t finish_filter(const kws_convolution_t *layer, int32_t filter, int32_t sum)
-{
+static inline int8_t finish_filter(const kws_convolution_t *layer, int32_t filter, int32_t sum) {
     const int32_t *values = layer->filters + 3 * filter;
     const kws_scaling_t scaling = {values[1], values[2]};
     return kws_requantize((int32_t)((uint32_t)sum + (uint32_t)values[0]), scaling, layer->output);
 }
 
 static void gather_patch(const kws_convolution_t *layer, const int8_t *restrict input, int32_t y, int32_t x,
-                         int32_t depth, kws_scratch16_t *restrict patch)
-{
+                         int32_t depth, kws_scratch16_t *restrict patch) {
     for (int32_t tap_y = 0; tap_y < layer->rows.kernel; tap_y++) {
         const int32_t row = tap_position(&layer->rows, y, tap_y);
         for (int32_t tap_x = 0; tap_x < layer->columns.kernel; tap_x++, patch += depth) {
@@ -33,8 +30,7 @@ static void gather_patch(const kws_convolution_t *layer, const int8_t *restrict 
     }
 }
 
-void kws_convolution_run(const kws_convolution_t *layer, const int8_t *input, int8_t *output, void *scratch)
-{
+void kws_convolution_run(const kws_convolution_t *layer, const int8_t *input, int8_t *output, void *scratch) {
     const int32_t depth = layer->channels / layer->groups;
     const int32_t length = layer->rows.kernel * layer->columns.kernel * depth;
     const int32_t group_filters = layer->filter_count / layer->groups;
@@ -58,15 +54,13 @@ void kws_convolution_run(const kws_convolution_t *layer, const int8_t *input, in
 }
 
 static void accumulate_tap(int32_t *restrict sums, const int8_t *pixel, const int8_t *weights, int32_t channels,
-                           int32_t zero_point)
-{
+                           int32_t zero_point) {
     for (int32_t i = 0; i < channels; i++) {
         sums[i] += (int16_t)((pixel[i] - zero_point) * weights[i]); /* at most 255 * 128 */
     }
 }
 
-void kws_depthwise_run(const kws_convolution_t *layer, const int8_t *input, int8_t *output, void *scratch)
-{
+void kws_depthwise_run(const kws_convolution_t *layer, const int8_t *input, int8_t *output, void *scratch) {
     const int32_t channels = layer->channels;
     int32_t *sums = scratch;
 

@@ -2,8 +2,7 @@
 
 #define ADD_HEADROOM (1 << 20)
 
-static inline int32_t combine(const kws_elementwise_t *layer, int32_t a, int32_t b)
-{
+static inline int32_t combine(const kws_elementwise_t *layer, int32_t a, int32_t b) {
     if (layer->kind == KWS_MULTIPLY) {
         return a * b;
     }
@@ -12,8 +11,7 @@ static inline int32_t combine(const kws_elementwise_t *layer, int32_t a, int32_t
     return layer->kind == KWS_ADD ? a + b : a - b;
 }
 
-void kws_elementwise_run(const kws_elementwise_t *layer, const int8_t *first, const int8_t *second, int8_t *output)
-{
+void kws_elementwise_run(const kws_elementwise_t *layer, const int8_t *first, const int8_t *second, int8_t *output) {
     const kws_walk_t *walk = &layer->walk;
     const int last = KWS_MAX_AXES - 1;
     kws_position_t at = {{0}, {0}};

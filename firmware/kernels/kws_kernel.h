@@ -51,8 +51,7 @@ typedef struct {
 } kws_position_t;
 
 /* Goes to the next line. Returns 0 after the last. */
-static inline int kws_walk_advance(const kws_walk_t *walk, kws_position_t *at)
-{
+static inline int kws_walk_advance(const kws_walk_t *walk, kws_position_t *at) {
     for (int axis = KWS_MAX_AXES - 2; axis >= 0; axis--) {
         const int32_t steps = at->index[axis] + 1 < walk->shape[axis] ? 1 : -at->index[axis];
         at->index[axis] += steps;
@@ -66,34 +65,29 @@ static inline int kws_walk_advance(const kws_walk_t *walk, kws_position_t *at)
 }
 
 /* The rounded product of two Q0.31 numbers. */
-static inline int32_t kws_multiply(int32_t a, int32_t b)
-{
+static inline int32_t kws_multiply(int32_t a, int32_t b) {
     return (int32_t)(((int64_t)a * b + (1 << 30)) >> 31);
 }
 
 /* Divides by 2^bits, for bits in 0..31, with halves going away from zero. */
-static inline int32_t kws_shift_right(int32_t value, int32_t bits)
-{
+static inline int32_t kws_shift_right(int32_t value, int32_t bits) {
     const int32_t mask = (int32_t)((UINT32_C(1) << bits) - 1);
     return (value >> bits) + ((value & mask) > (mask >> 1) + (value < 0));
 }
 
-static inline int32_t kws_rescale(int32_t value, kws_scaling_t scaling)
-{
+static inline int32_t kws_rescale(int32_t value, kws_scaling_t scaling) {
     if (scaling.shift > 0) {
         return kws_multiply((int32_t)((uint32_t)value << scaling.shift), scaling.multiplier);
     }
     return kws_shift_right(kws_multiply(value, scaling.multiplier), -scaling.shift);
 }
 
-static inline int8_t kws_clamp(int32_t value, kws_output_t output)
-{
+static inline int8_t kws_clamp(int32_t value, kws_output_t output) {
     value = value < output.min ? output.min : value;
     return (int8_t)(value > output.max ? output.max : value);
 }
 
-static inline int8_t kws_requantize(int32_t value, kws_scaling_t scaling, kws_output_t output)
-{
+static inline int8_t kws_requantize(int32_t value, kws_scaling_t scaling, kws_output_t output) {
     return kws_clamp(kws_rescale(value, scaling) + output.zero_point, output);
 }
 

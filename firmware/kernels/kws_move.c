@@ -1,13 +1,11 @@
 #include "kws_move.h"
 
-void kws_fill(int8_t *target, int8_t value, int32_t count)
-{
+void kws_fill(int8_t *target, int8_t value, int32_t count) {
     memset(target, value, (size_t)count);
 }
 
 /* By words, since a small C library's memmove goes by bytes. */
-void kws_copy_down(int8_t *target, const int8_t *source, int32_t count)
-{
+void kws_copy_down(int8_t *target, const int8_t *source, int32_t count) {
     for (; count >= 4; count -= 4, source += 4, target += 4) {
         uint32_t word;
         memcpy(&word, source, 4);
@@ -18,8 +16,7 @@ void kws_copy_down(int8_t *target, const int8_t *source, int32_t count)
     }
 }
 
-void kws_move(const kws_walk_t *walk, const int8_t *source, int8_t *target)
-{
+void kws_move(const kws_walk_t *walk, const int8_t *source, int8_t *target) {
     const int32_t length = walk->shape[KWS_MAX_AXES - 1];
     const int32_t source_step = walk->strides[0][KWS_MAX_AXES - 1], target_step = walk->strides[1][KWS_MAX_AXES - 1];
     kws_position_t at = {{0}, {0}};

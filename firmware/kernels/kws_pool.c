@@ -6,16 +6,14 @@ typedef struct {
 } area_t;
 
 /* How many positions of an output's window lie in the input, and the first of them. */
-static int32_t clip_window(const kws_axis_t *axis, int32_t output, int32_t *first)
-{
+static int32_t clip_window(const kws_axis_t *axis, int32_t output, int32_t *first) {
     const int32_t start = output * axis->stride - axis->padding;
     const int32_t end = start + axis->kernel;
     *first = start < 0 ? 0 : start;
     return (end < axis->size ? end : axis->size) - *first;
 }
 
-static inline int32_t area_max(const int8_t *values, area_t area)
-{
+static inline int32_t area_max(const int8_t *values, area_t area) {
     int32_t max = INT8_MIN;
     for (int32_t y = 0; y < area.height; y++) {
         for (int32_t x = 0; x < area.width; x++) {
@@ -26,8 +24,7 @@ static inline int32_t area_max(const int8_t *values, area_t area)
     return max;
 }
 
-static inline int32_t area_sum(const int8_t *values, area_t area)
-{
+static inline int32_t area_sum(const int8_t *values, area_t area) {
     int32_t sum = 0;
     for (int32_t y = 0; y < area.height; y++) {
         for (int32_t x = 0; x < area.width; x++) {
@@ -37,8 +34,7 @@ static inline int32_t area_sum(const int8_t *values, area_t area)
     return sum;
 }
 
-static void pool_pixel(const kws_pool_t *layer, const int8_t *input, area_t area, int8_t *output)
-{
+static void pool_pixel(const kws_pool_t *layer, const int8_t *input, area_t area, int8_t *output) {
     const int32_t count = area.height * area.width;
     if (area.width == layer->columns.size) { /* whole rows follow each other */
         area.width = count;
@@ -56,8 +52,7 @@ static void pool_pixel(const kws_pool_t *layer, const int8_t *input, area_t area
     }
 }
 
-void kws_pool_run(const kws_pool_t *layer, const int8_t *input, int8_t *output)
-{
+void kws_pool_run(const kws_pool_t *layer, const int8_t *input, int8_t *output) {
     area_t area = {0, 0, layer->columns.size * layer->channels, layer->channels};
     for (int32_t y = 0, top, left; y < layer->rows.outputs; y++) {
         area.height = clip_window(&layer->rows, y, &top);

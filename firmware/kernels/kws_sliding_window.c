@@ -7,13 +7,11 @@
 
 static int32_t pushes;
 
-void kws_model_stream_reset(void)
-{
+void kws_model_stream_reset(void) {
     pushes = 0;
 }
 
-int kws_model_stream_push(const int8_t *frames, int8_t *output)
-{
+int kws_model_stream_push(const int8_t *frames, int8_t *output) {
     static int32_t words[(KWS_MODEL_INPUT_SIZE + 3) / 4];
     int8_t *const window = (int8_t *)words;
     memmove(window, window + PUSH_SIZE, KWS_MODEL_INPUT_SIZE - PUSH_SIZE);

@@ -1,8 +1,7 @@
 #include "kws_tiles.h"
 
 /* How many rows of a strip lie less than `distance` input rows below its first. */
-static inline int32_t rows_within(int32_t distance, int32_t step, int32_t rows)
-{
+static inline int32_t rows_within(int32_t distance, int32_t step, int32_t rows) {
     if (distance <= 0) {
         return 0;
     }
@@ -10,8 +9,7 @@ static inline int32_t rows_within(int32_t distance, int32_t step, int32_t rows)
 }
 
 static inline void widen_strip(const kws_tiles_t *layer, kws_widen_t widen, const int8_t *input, int32_t top,
-                               int32_t rows, int8_t *window)
-{
+                               int32_t rows, int8_t *window) {
     const int32_t first = rows_within(-top, layer->row_step, rows);
     const int32_t end = rows_within(layer->rows.size - top, layer->row_step, rows);
     if (first > 0) {
@@ -26,15 +24,13 @@ static inline void widen_strip(const kws_tiles_t *layer, kws_widen_t widen, cons
     }
 }
 
-static inline const kws_tile_t *tile_at(const kws_tiles_t *layer, int32_t y)
-{
+static inline const kws_tile_t *tile_at(const kws_tiles_t *layer, int32_t y) {
     return &layer->tiles[y >= layer->tall_rows];
 }
 
 /* Output rows `first` to `end` of one column and one group. */
 static inline void run_band(const kws_tiles_t *layer, kws_widen_t widen, const int32_t *weights, int32_t first,
-                            int32_t end, const int8_t *input, int8_t *output, int8_t *window)
-{
+                            int32_t end, const int8_t *input, int8_t *output, int8_t *window) {
     const int32_t strips = layer->shared ? 1 : end - first;
     const int32_t strip_rows = (end - first - strips) * layer->advance + layer->rows.kernel;
     const int32_t input_pitch = layer->advance * layer->row_bytes;
@@ -50,8 +46,7 @@ static inline void run_band(const kws_tiles_t *layer, kws_widen_t widen, const i
     }
 }
 
-void kws_tiles_run(const kws_tiles_t *layer, const int8_t *input, int8_t *output, void *window)
-{
+void kws_tiles_run(const kws_tiles_t *layer, const int8_t *input, int8_t *output, void *window) {
     const int32_t depth = layer->channels / layer->groups, group_filters = layer->filters / layer->groups;
     for (int32_t first = 0, end = 0; first < layer->rows.outputs; first = end) {
         for (int32_t tile = 0; tile < layer->band_tiles && end < layer->rows.outputs; tile++) {

@@ -2,8 +2,7 @@
 
 #include <string.h>
 
-int kws_detector_push(kws_detector *detector, const int8_t *scores, int32_t *sum)
-{
+int kws_detector_push(kws_detector *detector, const int8_t *scores, int32_t *sum) {
     memcpy(detector->history + detector->next * detector->labels, scores, (size_t)detector->labels);
     detector->next = (detector->next + 1) % detector->smoothing;
     if (detector->filled + 1 < detector->smoothing) {

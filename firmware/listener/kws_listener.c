@@ -28,8 +28,7 @@ static uint64_t samples;
 static int32_t held; /* samples in `audio`; below zero in a gap between frames */
 static int32_t rows;
 
-void kws_listener_reset(void)
-{
+void kws_listener_reset(void) {
     samples = 0;
     held = rows = 0;
     detector.next = detector.filled = detector.resting = 0;
@@ -38,13 +37,11 @@ void kws_listener_reset(void)
 #endif
 }
 
-uint64_t kws_listener_samples(void)
-{
+uint64_t kws_listener_samples(void) {
     return samples;
 }
 
-static bool score_span(int8_t *scores)
-{
+static bool score_span(int8_t *scores) {
 #if KWS_LISTENER_BY_FRAME
     float row[KWS_FEATURE_DIMENSIONS];
     kws_frontend_frame(audio, SPAN, 1.0f / 32768, row);
@@ -58,8 +55,7 @@ static bool score_span(int8_t *scores)
 #endif
 }
 
-bool kws_listener_score(const int16_t **pcm, const int16_t *end, int8_t *scores)
-{
+bool kws_listener_score(const int16_t **pcm, const int16_t *end, int8_t *scores) {
     while (*pcm < end) {
         const int32_t room = held < 0 ? -held : SPAN - held;
         const int32_t count = end - *pcm < room ? (int32_t)(end - *pcm) : room;
@@ -83,8 +79,7 @@ bool kws_listener_score(const int16_t **pcm, const int16_t *end, int8_t *scores)
     return false;
 }
 
-bool kws_listener_feed(const int16_t **pcm, const int16_t *end, kws_detection *detection)
-{
+bool kws_listener_feed(const int16_t **pcm, const int16_t *end, kws_detection *detection) {
     int8_t scores[KWS_MODEL_OUTPUT_SIZE] __attribute__((aligned(4)));
     while (kws_listener_score(pcm, end, scores)) {
         int32_t sum = 0;
