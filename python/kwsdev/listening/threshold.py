@@ -25,7 +25,8 @@ _MOST_CLIPS = 1500
 # Below a half, two words could be above the threshold at once.
 _LOWEST = 0.5
 # Validation audio with no other words cannot show what those would set off, so it may not go as low.
-_LOWEST_UNPROVEN = 0.8
+# A model that learnt from made-up words is set off far less.
+LOWEST_UNPROVEN, LOWEST_AFTER_NEGATIVES = 0.8, 0.57
 _HIGHEST = 255 / 256
 
 
@@ -44,11 +45,19 @@ def choose_threshold(run: Run, data: Path | None = None, false_per_hour: float =
         )
     noise = noise_bank(corpus.noise, run.frontend.sample_rate, "validation")
     audio = load_audio(corpus, run.frontend)
-    return with_detector(run, chosen_detector(run, corpus, audio, np.arange(len(corpus)), noise, false_per_hour))
+    lowest = run.record.detector.validation.get("lowest_unproven") or LOWEST_UNPROVEN
+    detector = chosen_detector(run, corpus, audio, np.arange(len(corpus)), noise, false_per_hour, lowest)
+    return with_detector(run, detector)
 
 
 def chosen_detector(
-    run: Run, corpus: Corpus, audio: Rows, rows: np.ndarray, noise: np.ndarray, false_per_hour: float
+    run: Run,
+    corpus: Corpus,
+    audio: Rows,
+    rows: np.ndarray,
+    noise: np.ndarray,
+    false_per_hour: float,
+    lowest_unproven: float,
 ) -> DetectorRecord:
     """The lowest threshold from which all higher ones keep to the rate, on these rows of the corpus and its audio."""
     rate = run.frontend.sample_rate
@@ -56,9 +65,8 @@ def chosen_detector(
     stream = joined_stream(corpus, audio, rate, gaps=_GAPS, between=Ambience(rate, noise), rows=rows)
     keywords = {spelling_key(label) for label in run.labels if label not in NOT_KEYWORDS}
     has_other_words = not set(stream.events["label"].map(spelling_key)) <= keywords
-    candidates = (
-        (1 - np.geomspace(1 - (_LOWEST if has_other_words else _LOWEST_UNPROVEN), 1 - _HIGHEST, 60)).round(4).tolist()
-    )
+    lowest = _LOWEST if has_other_words else lowest_unproven
+    candidates = (1 - np.geomspace(1 - lowest, 1 - _HIGHEST, 60)).round(4).tolist()
     found = detect(ListeningPlan(run), with_progress(stream, rate, "Choosing the threshold"), candidates)
     best = None
     for threshold, detections in reversed(list(zip(candidates, found, strict=True))):
@@ -66,8 +74,6 @@ def chosen_detector(
         missed, false_rate = operating_point(table, stream.seconds, threshold, None).groups["everyone"]
         if best and (false_rate or 0) > false_per_hour:
             break
-        best = {
-            "threshold": threshold,
-            "validation": {"hours": stream.seconds / 3600, "missed": missed, "false_per_hour": false_rate},
-        }
+        figures = {"hours": stream.seconds / 3600, "missed": missed, "false_per_hour": false_rate}
+        best = {"threshold": threshold, "validation": figures | {"lowest_unproven": lowest_unproven}}
     return run.record.detector.model_copy(update={"false_per_hour": false_per_hour, **(best or {})})

@@ -63,7 +63,7 @@ def _rounds(material: Material, rows: np.ndarray, recipe: Recipe, rng: np.random
     words, weights = clips["label"].to_numpy(object), _clip_weights(clips, recipe)
     epochs = itertools.chain.from_iterable(draw(weights, len(rows), rng) for _ in itertools.count())
     plain = None if recipe.augment else load_features(material.audio, recipe.frontend)
-    synthetic = pseudo_words(recipe.keywords, recipe.frontend) if recipe.keywords and recipe.augment else None
+    synthetic = pseudo_words(recipe.keywords, recipe.frontend) if recipe.makes_negatives else None
     rate, noise = recipe.frontend.sample_rate, material.noise["train"]
     size = _BATCHES_A_ROUND * recipe.batch_size
     while True:

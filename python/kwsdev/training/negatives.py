@@ -9,6 +9,8 @@ from kwsdev.defaults import SILENCE, UNKNOWN
 from kwsdev.training.augmentation import window
 from kwsdev.training.splicing import Word, gate, joined, respoken
 
+# A product hears far more noise than speech, so where the model is in doubt, it should take a sound for noise.
+SILENCE_RARITY = 20
 # The shares of a batch that become each kind. The first two keep their labels.
 _KINDS = {
     "kept": 0.22,

@@ -40,11 +40,12 @@ def fit(
     batches: Iterator[Batch],
     rates: np.ndarray,
     recipe: Recipe,
+    rarity: np.ndarray,
     advance: Callable[[int], None],
     pruner: Callable[[], None] | None,
 ) -> None:
-    """One step for each learning rate."""
-    optimizer = Optimizer(network, recipe)
+    """One step for each learning rate. `rarity` is how many times as rare each class is in the batches as in use."""
+    optimizer, temperature = Optimizer(network, recipe), _SMOOTHED_TEMPERATURE if recipe.label_smoothing else 1
 
     # XLA is half as fast again on NarrowConv2D's unpadded form, and slower on all other convolutions.
     convolutions = [layer for layer in network.layers if hasattr(layer, "kernel_size")]
@@ -53,7 +54,7 @@ def fit(
     @tf.function(autograph=False, jit_compile=suits_xla)
     def step(features: tf.Tensor, targets: tf.Tensor, rate: tf.Tensor) -> tf.Tensor:
         with tf.GradientTape() as tape:
-            logits = network(features, training=True) / (_SMOOTHED_TEMPERATURE if recipe.label_smoothing else 1)
+            logits = (network(features, training=True) - np.log(rarity, dtype=np.float32)) / temperature
             loss = tf.reduce_mean(keras.losses.categorical_crossentropy(targets, logits, True, recipe.label_smoothing))
             loss += sum(network.losses)
         optimizer.apply(tape.gradient(loss, network.trainable_variables), rate)

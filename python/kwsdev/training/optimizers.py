@@ -31,6 +31,7 @@ class Optimizer:
         self._adam.apply_gradients([pair for pair in pairs if pair[1].ref() not in self._momenta])
         for gradient, variable in pairs:
             if (momentum := self._momenta.get(variable.ref())) is not None:
+                gradient *= tf.cast(variable != 0, gradient.dtype)  # or pruned weights would take a share of the update
                 ahead = gradient + _MOMENTUM * momentum.assign(gradient + _MOMENTUM * momentum)
                 variable.assign_sub(rate * orthogonalised(ahead))
             if self._weight_decay and variable.shape.rank > 1:

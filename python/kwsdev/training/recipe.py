@@ -39,9 +39,13 @@ class Recipe(Settings):
     seed: int = Field(0, ge=0, lt=2**31)
     split_seed: int = 0
 
+    @property
+    def makes_negatives(self) -> bool:
+        return bool(self.keywords) and self.augment
+
     def labels(self, words: Iterable[str]) -> list[str]:
         """The model's outputs, for a corpus of these words. Augmentation makes negatives even where it has none."""
-        return sorted({*words, *(NOT_KEYWORDS if self.keywords and self.augment else ())})
+        return sorted({*words, *(NOT_KEYWORDS if self.makes_negatives else ())})
 
     @model_validator(mode="after")
     def _check_input(self) -> Self:

@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 
 from kwsdev.compiler import read_model
+from kwsdev.defaults import SILENCE
 from kwsdev.evaluation import host_scorer, predictions_table, real_scores
 from kwsdev.features import float_features
-from kwsdev.listening.threshold import chosen_detector
+from kwsdev.listening.threshold import LOWEST_AFTER_NEGATIVES, LOWEST_UNPROVEN, chosen_detector
 from kwsdev.progress import progress_bar
 from kwsdev.runs import CLIPS_FILE, MODEL_FILE, PREDICTIONS_FILE, WEIGHTS_FILE, with_detector, write_run
 from kwsdev.tables import write_table
@@ -21,6 +22,7 @@ from kwsdev.training.backend import keras, start_afresh
 from kwsdev.training.batches import batches, draw, group_weights
 from kwsdev.training.job import DENSE, Job, Part, Weights, write_weights
 from kwsdev.training.material import Material
+from kwsdev.training.negatives import SILENCE_RARITY
 from kwsdev.training.network import build_network, fit, float_scores, learning_rates
 from kwsdev.training.pruner import Pruner, keep_survivors
 from kwsdev.training.quantization import CALIBRATION_CLIPS, to_int8
@@ -39,7 +41,8 @@ def execute(job: Job, material: Material, draft: Path) -> None:
 
     if job.recipe.keywords and len(validation := parts[-1].judge):
         noise, rate = material.noise["validation"], job.recipe.false_per_hour
-        with_detector(run, chosen_detector(run, material.seen, material.audio, validation, noise, rate))
+        lowest = LOWEST_AFTER_NEGATIVES if job.recipe.makes_negatives else LOWEST_UNPROVEN
+        with_detector(run, chosen_detector(run, material.seen, material.audio, validation, noise, rate, lowest))
 
     rows = np.concatenate([part.judge for part in parts])
     order = rows.argsort()
@@ -96,14 +99,14 @@ def _make_model(job: Job, part: Part, material: Material) -> _Model:
 def _trained_network(job: Job, part: Part, material: Material, rng: np.random.Generator) -> keras.Model:
     recipe, steps = job.recipe, job.steps(len(part.learn))
     start_afresh(recipe.seed)
-    network = build_network(
-        recipe, len(job.recipe.labels(material.corpus.labels)), job.parent.weights[part.name] if job.parent else None
-    )
+    labels = recipe.labels(material.corpus.labels)
+    network = build_network(recipe, len(labels), job.parent.weights[part.name] if job.parent else None)
+    rarity = np.array([SILENCE_RARITY if recipe.makes_negatives and label == SILENCE else 1 for label in labels])
     pruner = Pruner(network, job.pruning, steps) if job.pruning else None
     rates = learning_rates(job.learning_rate, steps, recipe.cosine_decay)
     title = f"{'Pruning' if job.pruning else 'Training'} {part.name}"
     with closing(batches(material, part.learn, recipe, rng)) as stream, progress_bar(title, steps) as advance:
-        fit(network, stream, rates, recipe, advance, pruner)
+        fit(network, stream, rates, recipe, rarity, advance, pruner)
     if pruner:
         keep_survivors(network)
     return network
