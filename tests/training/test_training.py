@@ -169,3 +169,14 @@ def test_a_faulty_setting_is_refused_by_name(settings, cause):
 def test_settings_may_be_typed_loosely():
     loose = make_recipe({"Sample-Rate": "8000", "FEATURES": "Log_Mel", "step_percent": "50", "augment": "False"})
     assert loose == make_recipe({"sample_rate": 8000, "features": "log-mel", "step_ms": 15, "augment": False})
+
+
+@pytest.mark.parametrize("shape", [(3, 1, 20, 12), (1, 1, 6, 40)])
+def test_muons_update_is_near_the_gradients_singular_vectors(shape):
+    from kwsdev.training.optimizers import orthogonalised
+
+    gradient = (np.random.default_rng(0).normal(size=shape) * np.geomspace(1, 0.1, shape[-1])).astype(np.float32)
+    left, _, right = np.linalg.svd(gradient.reshape(-1, shape[-1]), full_matrices=False)
+    update = orthogonalised(gradient).numpy()
+    assert np.corrcoef(update.ravel(), (left @ right).ravel())[0, 1] > 0.97
+    assert update.std() == pytest.approx(0.2, rel=0.2)

@@ -3,6 +3,7 @@
 import io
 import signal
 import sys
+from typing import Annotated
 
 import typer
 
@@ -18,6 +19,20 @@ app = typer.Typer(
 )
 for module in (start, models, judging, firmware, always_on, studies):
     app.add_typer(module.app)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"kwsdev {version('kwsdev')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None: ...
 
 
 def main() -> None:

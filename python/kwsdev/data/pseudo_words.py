@@ -26,7 +26,7 @@ _PAUSE_SECONDS = 0.9
 
 
 def pseudo_words(keywords: Sequence[str], frontend: FrontEnd) -> Rows:
-    """int16 [words, samples]. None holds a keyword, as English would read it."""
+    """int16 [words, samples]. None is a keyword, as English would read it."""
     spoken = [espeak("-q", "-x", "-v", "en-us", "--", word).decode(errors="replace") for word in keywords]
     avoided = sorted({_bare(sounds) for sounds in spoken} - {""})
     rng = np.random.default_rng(0)
@@ -60,7 +60,7 @@ def _script(avoided: Sequence[str], rng: np.random.Generator) -> list[str]:
     words: list[str] = []
     while len(words) < _WORDS_EACH:
         word = _word(rng)
-        # A keyword of one sound, such as "oh", is part of too many words to avoid them all.
+        # A keyword as short as "oh" or "up" is part of too many words to avoid them all.
         if not any(sounds in _bare(word) if len(sounds) > 2 else sounds == _bare(word) for sounds in avoided):
             words.append(f"[[{word}]]{rng.choice(list('..?!,'))} <break time='{_PAUSE_SECONDS * 1000:.0f}ms'/>")
     voice = f"{rng.choice(_ACCENTS)}+{rng.choice(_VOICES.split())}"

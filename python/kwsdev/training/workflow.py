@@ -61,8 +61,8 @@ def describe(corpus: Corpus) -> str:
 
 
 def _execute(job: Job, corpus: Corpus, out: Path) -> Run:
-    material = Materials(corpus)(job.recipe.frontend)
     with whole_folder(out) as draft:
+        material = Materials(corpus)(job.recipe.frontend)
         from kwsdev.training.trainer import execute
 
         execute(job, material, draft)
