@@ -40,12 +40,17 @@ def as_tc_resnet8():
     return patch.object(network, "architecture", lambda _: SimpleNamespace(logits=tc_resnet8))
 
 
+ADAM = {"optimizer": "adam", "weight_decay": 0.1, "label_smoothing": 0}
 # Each name's settings, and what it changes in the recipe while it trains.
 VARIANTS = {
     "default": ({},),
-    "plain-tc-resnet8": ({"augment": False, "epochs": 30}, as_tc_resnet8),
-    "augmented-tc-resnet8": ({"epochs": 30}, as_tc_resnet8),
-    "same-pitch-tc-resnet8": ({"epochs": 30}, as_tc_resnet8, lambda: patch.object(augmentation, "SPEED_RANGE", (1, 1))),
+    "plain-tc-resnet8": ({"augment": False, "epochs": 30, **ADAM}, as_tc_resnet8),
+    "augmented-tc-resnet8": ({"epochs": 30, **ADAM}, as_tc_resnet8),
+    "same-pitch-tc-resnet8": (
+        {"epochs": 30, **ADAM},
+        as_tc_resnet8,
+        lambda: patch.object(augmentation, "SPEED_RANGE", (1, 1)),
+    ),
 }
 
 

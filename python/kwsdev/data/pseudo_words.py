@@ -1,6 +1,7 @@
-"""Made-up words in synthetic voices, which show an always-on model the sounds that its corpus lacks."""
+"""Made-up words in synthetic voices, which show an always-on model what its keywords differ from."""
 
 import io
+import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,7 +13,7 @@ from kwsdev.data.cache import Rows, cached_rows
 from kwsdev.data.synthetic import espeak
 from kwsdev.features import FrontEnd
 
-_SPEAKERS, _WORDS_EACH = 120, 40
+_SPEAKERS, _WORDS_EACH = 160, 40
 # In espeak-ng's notation. A repeated entry is drawn more often, and a dash is no sound.
 _ONSETS = "p b t d k g f v T s z S h tS dZ m n l r w j - - - - - " * 2 + "st sp sk sl sn br tr dr gr kl fl pl Tr"
 _VOWELS = "a E I 0 V U i: u: O: A: 3: eI aI oU aU OI"
@@ -22,15 +23,19 @@ _ACCENTS = [*["en-us"] * 4, "en-gb", "en-gb-x-rp", "en-029"]
 _VOICES = (
     "m1 m2 m3 m4 m5 m6 m7 klatt klatt2 klatt3 klatt4 max john paul f1 f2 f3 f4 f5 f1 f2 f3 f4 f5 Annie linda steph"
 )
-_PAUSE_SECONDS = 0.9
+_PAUSE_MS = 900
+_NEAR_SHARE = 0.55
+_VOWEL_LETTERS = "aeiouAEIOUV03@"
+# A sound without its stress and the marks of its variants.
+_SOUND = re.compile(r"[A-Za-z03@][A-Za-z@:]*")
 
 
 def pseudo_words(keywords: Sequence[str], frontend: FrontEnd) -> Rows:
     """int16 [words, samples]. None is a keyword, as English would read it."""
-    spoken = [espeak("-q", "-x", "-v", "en-us", "--", word).decode(errors="replace") for word in keywords]
-    avoided = sorted({_bare(sounds) for sounds in spoken} - {""})
+    spoken = [espeak("-q", "-x", "--sep= ", "-v", "en-us", "--", word).decode(errors="replace") for word in keywords]
+    sounds = [each for text in spoken if (each := _SOUND.findall(text))]
     rng = np.random.default_rng(0)
-    scripts = [_script(avoided, rng) for _ in range(_SPEAKERS)]
+    scripts = [_script(sounds, rng) for _ in range(_SPEAKERS)]
 
     def clips() -> Iterator[np.ndarray]:
         with ThreadPoolExecutor(2) as pool:
@@ -40,29 +45,37 @@ def pseudo_words(keywords: Sequence[str], frontend: FrontEnd) -> Rows:
     return cached_rows(key, (_SPEAKERS * _WORDS_EACH, frontend.clip_samples), np.int16, clips)
 
 
-def _bare(sounds: str) -> str:
-    """Without stress, spaces and the marks of a sound's variants."""
-    return "".join(sound for sound in sounds if sound not in "',2#; \n")
+def _any_of(sounds: str, rng: np.random.Generator) -> str:
+    return rng.choice(sounds.split()).strip("-")
 
 
-def _word(rng: np.random.Generator) -> str:
-    def any_of(sounds: str) -> str:
-        return rng.choice(sounds.split()).strip("-")
-
-    stressed, chance = f"{any_of(_ONSETS)}'{any_of(_VOWELS)}{any_of(_CODAS)}", rng.random()
+def _any_word(rng: np.random.Generator) -> str:
+    stressed, chance = f"{_any_of(_ONSETS, rng)}'{_any_of(_VOWELS, rng)}{_any_of(_CODAS, rng)}", rng.random()
     if chance < 0.2:
-        return f"{stressed}{any_of(_WEAK_VOWELS)}{any_of(_CODAS)}"
-    return f"{any_of(_ONSETS)}@{stressed}" if chance < 0.25 else stressed
+        return f"{stressed}{_any_of(_WEAK_VOWELS, rng)}{_any_of(_CODAS, rng)}"
+    return f"{_any_of(_ONSETS, rng)}@{stressed}" if chance < 0.25 else stressed
 
 
-def _script(avoided: Sequence[str], rng: np.random.Generator) -> list[str]:
+def _near_word(keyword: Sequence[str], rng: np.random.Generator) -> str:
+    """With one or two of its vowels, or of the consonants around them, changed. A long word has more changed."""
+    parts = [""]
+    for sound in keyword:
+        parts = [*parts, sound, ""] if sound[0] in _VOWEL_LETTERS else [*parts[:-1], parts[-1] + sound]
+    for at in rng.permutation(len(parts))[: rng.integers(1, 3) + len(parts) // 5]:
+        parts[at] = _any_of(_VOWELS if at % 2 else _CODAS if 0 < at == len(parts) - 1 else _ONSETS, rng)
+    return f"{parts[0]}'{''.join(parts[1:])}" if parts[1:] else _any_word(rng)
+
+
+def _script(keywords: Sequence[Sequence[str]], rng: np.random.Generator) -> list[str]:
     """espeak-ng's arguments for one speaker's words."""
     words: list[str] = []
     while len(words) < _WORDS_EACH:
-        word = _word(rng)
+        is_near = keywords and rng.random() < _NEAR_SHARE
+        word = _near_word(keywords[int(rng.integers(len(keywords)))], rng) if is_near else _any_word(rng)
+        bare = word.replace("'", "")
         # A keyword as short as "oh" or "up" is part of too many words to avoid them all.
-        if not any(sounds in _bare(word) if len(sounds) > 2 else sounds == _bare(word) for sounds in avoided):
-            words.append(f"[[{word}]]{rng.choice(list('..?!,'))} <break time='{_PAUSE_SECONDS * 1000:.0f}ms'/>")
+        if not any(each in bare if len(each) > 2 else each == bare for each in map("".join, keywords)):
+            words.append(f"[[{word}]]{rng.choice(list('..?!,'))} <break time='{_PAUSE_MS}ms'/>")
     voice = f"{rng.choice(_ACCENTS)}+{rng.choice(_VOICES.split())}"
     manner = ["-v", voice, "-s", str(rng.integers(120, 190)), "-p", str(rng.integers(20, 80)), "-a", "60"]
     return [*manner, "-m", "--stdout", " ".join(words)]

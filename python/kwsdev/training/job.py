@@ -17,7 +17,7 @@ from kwsdev.validation import validated
 Weights = list[np.ndarray]
 DENSE = "dense "
 # With no epochs given, the examples shown stay within bounds that suit 300 clips and 100,000 alike.
-_AUTOMATIC_EPOCHS, _EPOCHS_WITH_NEGATIVES = 160, 240
+_AUTOMATIC_EPOCHS = 160
 _AUTOMATIC_EXAMPLES = (60_000, 2_000_000)
 
 
@@ -56,8 +56,7 @@ class Job:
         steps_an_epoch = math.ceil(clips / self.recipe.batch_size)
         bounds = np.array(_AUTOMATIC_EXAMPLES) // self.recipe.batch_size
         epochs = self.recipe.epochs
-        automatic = _EPOCHS_WITH_NEGATIVES if self.recipe.makes_negatives else _AUTOMATIC_EPOCHS
-        steps = epochs * steps_an_epoch if epochs else int(np.clip(automatic * steps_an_epoch, *bounds))
+        steps = epochs * steps_an_epoch if epochs else int(np.clip(_AUTOMATIC_EPOCHS * steps_an_epoch, *bounds))
         if self.pruning is None:
             return steps
         return self.pruning.epochs * steps_an_epoch if self.pruning.epochs else math.ceil(steps / 2)

@@ -13,16 +13,16 @@ from kwsdev.training.splicing import Word, gate, joined, respoken
 SILENCE_RARITY = 20
 # The shares of a batch that become each kind. The first two keep their labels.
 _KINDS = {
-    "kept": 0.22,
+    "kept": 0.21,
     "respoken": 0.17,
-    "ambience": 0.08,
-    "partial": 0.05,
-    "reversed": 0.035,
+    "ambience": 0.07,
+    "partial": 0.045,
+    "reversed": 0.03,
     "fragment": 0.02,
-    "spliced": 0.16,
-    "headless": 0.035,
-    "babble": 0.12,
-    "synthetic": 0.11,
+    "spliced": 0.145,
+    "headless": 0.03,
+    "babble": 0.11,
+    "synthetic": 0.17,
 }
 
 

@@ -6,7 +6,7 @@ if TYPE_CHECKING:
     from kwsdev.training.recipe import Recipe
 
 # MLPerf's features, but with our front end's indifference to a DC offset and without its whole-clip peak.
-DEFAULTS = {"features": "mfcc", "bands": 40, "coefficients": 10, "epochs": 24}
+DEFAULTS = {"features": "mfcc", "bands": 40, "coefficients": 10, "epochs": 24, "optimizer": "muon"}
 SECONDS_A_FEATURE = 2.5e-6
 
 
