@@ -16,6 +16,6 @@ UNKNOWN = "_unknown_"
 SILENCE = "_silence_"
 NOT_KEYWORDS = (SILENCE, UNKNOWN)
 # The false detections that a threshold allows, in validation audio with about 500 words an hour.
-FALSE_PER_HOUR = 8.0
+FALSE_PER_HOUR = 15.0
 # The share of the best MCC that selection may give up for a fairer model.
 MCC_TOLERANCE = 0.015

@@ -25,8 +25,9 @@ _MOST_CLIPS = 1500
 # Below a half, two words could be above the threshold at once.
 _LOWEST = 0.5
 # Validation audio with no other words cannot show what those would set off, so it may not go as low.
-# A model that learnt from made-up words is set off far less.
-LOWEST_UNPROVEN, LOWEST_AFTER_NEGATIVES = 0.8, 0.57
+_LOWEST_UNPROVEN = 0.8
+# A model that learnt from made-up words needs no such caution, and tells more words apart over a longer time.
+AFTER_NEGATIVES = DetectorRecord(smoothing_ms=400, validation={"lowest_unproven": _LOWEST})
 _HIGHEST = 255 / 256
 
 
@@ -45,19 +46,11 @@ def choose_threshold(run: Run, data: Path | None = None, false_per_hour: float =
         )
     noise = noise_bank(corpus.noise, run.frontend.sample_rate, "validation")
     audio = load_audio(corpus, run.frontend)
-    lowest = run.record.detector.validation.get("lowest_unproven") or LOWEST_UNPROVEN
-    detector = chosen_detector(run, corpus, audio, np.arange(len(corpus)), noise, false_per_hour, lowest)
-    return with_detector(run, detector)
+    return with_detector(run, chosen_detector(run, corpus, audio, np.arange(len(corpus)), noise, false_per_hour))
 
 
 def chosen_detector(
-    run: Run,
-    corpus: Corpus,
-    audio: Rows,
-    rows: np.ndarray,
-    noise: np.ndarray,
-    false_per_hour: float,
-    lowest_unproven: float,
+    run: Run, corpus: Corpus, audio: Rows, rows: np.ndarray, noise: np.ndarray, false_per_hour: float
 ) -> DetectorRecord:
     """The lowest threshold from which all higher ones keep to the rate, on these rows of the corpus and its audio."""
     rate = run.frontend.sample_rate
@@ -65,6 +58,7 @@ def chosen_detector(
     stream = joined_stream(corpus, audio, rate, gaps=_GAPS, between=Ambience(rate, noise), rows=rows)
     keywords = {spelling_key(label) for label in run.labels if label not in NOT_KEYWORDS}
     has_other_words = not set(stream.events["label"].map(spelling_key)) <= keywords
+    lowest_unproven = run.record.detector.validation.get("lowest_unproven") or _LOWEST_UNPROVEN
     lowest = _LOWEST if has_other_words else lowest_unproven
     candidates = (1 - np.geomspace(1 - lowest, 1 - _HIGHEST, 60)).round(4).tolist()
     found = detect(ListeningPlan(run), with_progress(stream, rate, "Choosing the threshold"), candidates)

@@ -30,9 +30,11 @@ def with_negatives(
     audio: np.ndarray, labels: np.ndarray, ambience: Ambience, synthetic: Rows, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Place each word anywhere that it fits the window whole, and turn most clips into negatives."""
-    length, words = audio.shape[1], [Word.of(clip) for clip in audio]
+    # Cut by a span that is too wide, a negative would still hold its whole keyword.
+    length, words = audio.shape[1], [Word.of(clip).without_background() for clip in audio]
     alike = {label: np.flatnonzero(labels == label) for label in set(labels)}
     unlike = {label: np.flatnonzero((labels != label) & (labels != SILENCE)) for label in alike}
+    margin = length // 25  # for a faint start or end
     changed, new_labels = np.empty_like(audio), labels.copy()
     for row, kind in enumerate(rng.choice(list(_KINDS), len(audio), p=list(_KINDS.values()))):
         if kind == "ambience" or labels[row] == SILENCE:
@@ -50,7 +52,8 @@ def with_negatives(
             heard = word.at(rng.uniform(0, 0.45)) - word.begin
             start = word.begin + heard - length if rng.random() < 0.5 else word.end - heard
         else:
-            start = int(rng.integers(min(word.end - length, word.begin), word.begin + 1))
+            latest = word.begin - margin
+            start = int(rng.integers(min(word.end + margin - length, latest), latest + 1))
         floor = ambience.steady(length, rng.uniform(-75, -50), rng) if kind == "synthetic" else 0
         changed[row] = to_pcm(window(word.wave, start, length) + floor)
         new_labels[row] = labels[row] if kind in ("kept", "respoken") else UNKNOWN

@@ -10,6 +10,8 @@ from kwsdev.defaults import NOT_KEYWORDS
 from kwsdev.training.augmentation import window
 
 RESPOKEN_CHANCE = 0.25
+# In samples, and in blocks: about the closure of a stop.
+_BLOCK, _LONGEST_PAUSE = 160, 16
 
 
 class Word(NamedTuple):
@@ -22,6 +24,17 @@ class Word(NamedTuple):
     @classmethod
     def of(cls, clip: np.ndarray) -> Self:
         return cls((clip - clip.mean(dtype=np.float32)) / np.float32(32768), *speech_span(clip))
+
+    def without_background(self) -> "Word":
+        """Its span narrowed to the stretch around its loudest moment, since noise and stray sounds widen it."""
+        loudness = self.wave[: len(self.wave) // _BLOCK * _BLOCK].reshape(-1, _BLOCK).std(axis=1)
+        loudness = np.convolve(loudness, np.ones(3), "same")
+        loud = np.flatnonzero(
+            loudness >= min(max(2 * np.quantile(loudness, 0.25), 0.04 * loudness.max()), 0.5 * loudness.max())
+        )
+        stretches = np.split(loud, np.flatnonzero(np.diff(loud) > _LONGEST_PAUSE) + 1)
+        main = max(stretches, key=lambda blocks: (loudness[blocks] ** 2).sum())
+        return self._replace(begin=int(main[0]) * _BLOCK, end=int(main[-1] + 1) * _BLOCK)
 
     def at(self, share: float) -> int:
         return round(self.begin + (self.end - self.begin) * share)

@@ -14,7 +14,7 @@ from kwsdev.compiler import read_model
 from kwsdev.defaults import SILENCE
 from kwsdev.evaluation import host_scorer, predictions_table, real_scores
 from kwsdev.features import float_features
-from kwsdev.listening.threshold import LOWEST_AFTER_NEGATIVES, LOWEST_UNPROVEN, chosen_detector
+from kwsdev.listening.threshold import AFTER_NEGATIVES, chosen_detector
 from kwsdev.progress import progress_bar
 from kwsdev.runs import CLIPS_FILE, MODEL_FILE, PREDICTIONS_FILE, WEIGHTS_FILE, with_detector, write_run
 from kwsdev.tables import write_table
@@ -41,8 +41,8 @@ def execute(job: Job, material: Material, draft: Path) -> None:
 
     if job.recipe.keywords and len(validation := parts[-1].judge):
         noise, rate = material.noise["validation"], job.recipe.false_per_hour
-        lowest = LOWEST_AFTER_NEGATIVES if job.recipe.makes_negatives else LOWEST_UNPROVEN
-        with_detector(run, chosen_detector(run, material.seen, material.audio, validation, noise, rate, lowest))
+        run = with_detector(run, AFTER_NEGATIVES) if job.recipe.makes_negatives else run
+        with_detector(run, chosen_detector(run, material.seen, material.audio, validation, noise, rate))
 
     rows = np.concatenate([part.judge for part in parts])
     order = rows.argsort()
