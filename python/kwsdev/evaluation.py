@@ -1,6 +1,7 @@
 """Choosing the clips that may judge a run, and scoring them on the host with the device's arithmetic."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 
 from kwsdev.compiler import Graph, HostModel
 from kwsdev.data import Corpus, combine, load_audio, load_corpus
+from kwsdev.data.cache import BATCH_ROWS
 from kwsdev.data.corpus import digest_files
 from kwsdev.data.folders import speech_commands_speaker
 from kwsdev.defaults import SILENCE, UNKNOWN, SeenSpeakers
@@ -57,9 +59,11 @@ def choose_clips(
 def host_scores(run: Run, corpus: Corpus) -> np.ndarray:
     """int8 [clips, labels], equal to the device's."""
     audio, scorer, scores = load_audio(corpus, run.frontend), host_scorer(run.graph, run.frontend), []
-    with progress_bar("Scoring", len(corpus)) as advance:
-        for batch in audio.batches():
-            scores.append(scorer(batch))
+    starts = range(0, len(audio), BATCH_ROWS)
+    # The C of the front end and of the model each runs one batch at a time, so threads overlap the two and the disk.
+    with ThreadPoolExecutor(3) as pool, progress_bar("Scoring", len(corpus)) as advance:
+        for batch in pool.map(lambda start: scorer(audio[start : start + BATCH_ROWS]), starts):
+            scores.append(batch)
             advance(len(batch))
     return np.concatenate(scores)
 

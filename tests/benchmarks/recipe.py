@@ -50,9 +50,7 @@ def plot(table):
     axes = figure.subplots()
     for name, rows in table.groupby("model"):
         axes.plot(rows["cycles"] / 1e6, rows["int8"], color="#999999", linewidth=0.8, zorder=1)
-        axes.annotate(
-            name, (rows["cycles"].max() / 1e6, rows["int8"].iloc[0]), (0, 6), textcoords="offset points", ha="center"
-        )
+        axes.annotate(name, (rows["cycles"].max() / 1e6, rows["int8"].iloc[0]), (5, -9), textcoords="offset points")
     for pruned, rows in table.groupby("pruned"):
         axes.scatter(rows["cycles"] / 1e6, rows["int8"], marker="o^"[pruned], label=["dense", "75% pruned"][pruned])
     axes.set(
@@ -61,6 +59,8 @@ def plot(table):
         ylabel="int8 accuracy, %",
     )
     axes.set_xticks([2, 3, 5, 10, 20, 40], labels=[2, 3, 5, 10, 20, 40])
+    axes.minorticks_off()
+    axes.set_xlim(1.4, 70)
     axes.legend(frameon=False)
     return figure
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import threading
 import weakref
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -20,19 +21,25 @@ BATCH_ROWS = 512
 
 
 class Rows:
-    """Indexed like an array. No mapping outlives a read, so memory use does not grow with the corpus."""
+    """Indexed like an array. Rows are read and not mapped, so memory use does not grow with the corpus."""
 
     def __init__(self, path: Path, shape: tuple[int, ...], dtype: type) -> None:
         self.shape, self.dtype, self.key = shape, dtype, path.name
         # An open file stays readable if another process trims the cache.
-        self._file = path.open("rb")
+        self._file, self._position_lock = path.open("rb"), threading.Lock()
         weakref.finalize(self, self._file.close)
 
     def __len__(self) -> int:
         return self.shape[0]
 
     def __getitem__(self, rows: int | slice | np.ndarray) -> np.ndarray:
-        return np.array(np.memmap(self._file, self.dtype, "r", shape=self.shape)[rows])
+        numbers = np.arange(len(self))[rows]
+        found: np.ndarray = np.empty((numbers.size, *self.shape[1:]), self.dtype)
+        with self._position_lock:
+            for number, row in zip(numbers.ravel().tolist(), found, strict=True):
+                self._file.seek(number * row.nbytes)
+                self._file.readinto(row.data)
+        return found.reshape(*numbers.shape, *self.shape[1:])
 
     def batches(self, rows: np.ndarray | None = None) -> Iterator[np.ndarray]:
         """Of these rows, or of all."""

@@ -101,11 +101,12 @@ def _same_recordings(audio: Rows, sketches: np.ndarray, rows: np.ndarray) -> Seq
     """Sets of clips with one waveform, whatever their format, rate or gain."""
     sketches, pairs = sketches[rows], []
     for start in range(0, len(rows), BATCH_ROWS):
-        alike = np.tril(sketches[start : start + BATCH_ROWS] @ sketches[: start + BATCH_ROWS].T > 0.88, start - 1)
+        alike = sketches[start : start + BATCH_ROWS] @ sketches[: start + BATCH_ROWS].T > 0.88
+        alike[:, start:] = np.tril(alike[:, start:], -1)
         for row in np.flatnonzero(alike.any(axis=1)):
             candidates = rows[np.r_[start + row, np.flatnonzero(alike[row])[:8]]]
             own, *others = _directions(audio[candidates])
             pairs += [(candidates[0], other) for other in candidates[1:][np.array(others) @ own > SAME_RECORDING]]
     links = coo_array((np.ones(len(pairs)), np.array(pairs, int).reshape(-1, 2).T), (len(audio), len(audio)))
     _, component = connected_components(links, directed=False)
-    return [np.flatnonzero(component == each) for each in np.flatnonzero(np.bincount(component) > 1)]
+    return [members for members in pd.Series(component).groupby(component).indices.values() if len(members) > 1]

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -66,17 +67,24 @@ class Corpus:
 def digest_files(root: Path, paths: Sequence[str], origin: Path) -> list[str]:
     """A digest of each file's content. One error lists every file that cannot be opened."""
     digests, faults = {}, []
-    for path in dict.fromkeys(paths):
-        try:
-            with (root / path).open("rb") as file:
-                digests[path] = hashlib.file_digest(file, "sha256").hexdigest()[:20]
-        except (OSError, ValueError) as error:
-            faults.append(f"{root / path}: {getattr(error, 'strerror', error)}")
+
+    def digest(share: list[str]) -> None:
+        for path in share:
+            try:
+                with (root / path).open("rb", buffering=0) as file:
+                    digests[path] = hashlib.file_digest(file, "sha256").hexdigest()[:20]
+            except (OSError, ValueError) as error:
+                faults.append(f"{root / path}: {getattr(error, 'strerror', error)}")
+
+    # Several at a time, since a large corpus is not in the system's cache and each file waits for the disk.
+    distinct = list(dict.fromkeys(paths))
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(digest, (distinct[start : start + 256] for start in range(0, len(distinct), 256))))
     if faults:
         faults += [f"{root / path}: {fault}" for path in digests if (fault := header_fault(root / path))]
         raise KwsdevError(
             f"{origin} names clips that cannot be opened. Restore them, or mend or remove their rows "
-            f"(paths start from {root}):{listed(faults, len(faults))}"
+            f"(paths start from {root}):{listed(sorted(faults), len(faults))}"
         )
     return [digests[path] for path in paths]
 
