@@ -30,7 +30,7 @@ def blocks(page, language):
 
 def commands(page):
     """Without what is in square brackets."""
-    lines = (line for block in blocks(page, "sh") for line in block.splitlines())
+    lines = (line for block in blocks(page, "sh") for line in block.replace("\\\n", "").splitlines())
     words = (shlex.split(re.sub(r"\[.*?\]", "", line.removeprefix("uv run ")), comments=True) for line in lines)
     return [each[1:] for each in words if each[:1] == ["kwsdev"]]
 

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 
 import pytest
 
@@ -28,6 +29,15 @@ def test_eval_and_bias_write_the_same_json_without_tensorflow(tmp_path, small_ru
     assert {"clips", "accuracy", "mcc", "mismatches"} <= result.keys()
     assert result["bias"]["gender"]["verdict"] == "inconclusive"
     assert {"mcc", "clips", "speakers"} <= result["bias"]["gender"]["groups"]["female"].keys()
+
+
+def test_build_and_hil_eval_do_without_tensorflow(small_run):
+    traced = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    shutil.copytree(small_run.folder, "run")
+    for command in ["build"], ["hil-eval", "--renode"]:
+        imports = kwsdev(*command, "run", "--board", "nano33", env=traced).stderr
+        assert "jinja2" in imports
+        assert "tensorflow" not in imports
 
 
 def test_a_terminal_that_lacks_a_groups_script_still_gets_the_result(tmp_path):
