@@ -148,9 +148,7 @@ def _compile(tree: Mapping[str, bytes], out: Path, too_large: str) -> int:
     # Always afresh and elsewhere: it takes seconds, leaves no stale state, and CMake never sees the user's paths.
     with tempfile.TemporaryDirectory() as scratch:
         source, binary = Path(scratch, "source").resolve(), Path(scratch, "binary")
-        for name, content in tree.items():
-            (source / name).parent.mkdir(parents=True, exist_ok=True)
-            (source / name).write_bytes(content)
+        _write_tree(tree, source)
         _run_cmake(source, binary, too_large)
         sizes = run_tool([arm_tool("nm"), "firmware.elf"], binary, "The firmware cannot be read:")
         at = {name: int(address, 16) for address, name in re.findall(r"(\w+) \w kws_(\w+_(?:start|end))\b", sizes)}
@@ -160,11 +158,17 @@ def _compile(tree: Mapping[str, bytes], out: Path, too_large: str) -> int:
         if (out / "source").is_symlink():  # in someone else's run, it could lead anywhere
             (out / "source").unlink()
         shutil.rmtree(out / "source", ignore_errors=True)
-        shutil.copytree(source, out / "source", dirs_exist_ok=True)
+        _write_tree(tree, out / "source")
         for name in _PRODUCTS:
             with whole_file(out / name) as draft:
                 shutil.copyfile(binary / name, draft)
     return at["bss_end"] - at["data_start"] + at["stack_end"] - at["stack_start"]
+
+
+def _write_tree(tree: Mapping[str, bytes], folder: Path) -> None:
+    for name, content in tree.items():
+        with whole_file(folder / name) as draft:
+            draft.write_bytes(content)
 
 
 def _run_cmake(source: Path, binary: Path, too_large: str) -> None:
