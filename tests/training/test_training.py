@@ -94,7 +94,7 @@ def test_weights_that_survive_pruning_also_survive_int8(tmp_path):
 
 
 def test_a_pruned_model_still_works_and_is_faster(tmp_path, small_run):
-    pruned = training.prune(small_run, tmp_path / "pruned", make_pruning({"sparsity": 0.75}))
+    pruned = training.prune(small_run, tmp_path / "pruned", make_pruning({"sparsity": 0.75, "epochs": 120}))
     assert weights_are_zero(pruned.model_path).mean() == pytest.approx(0.75, abs=0.01)
     assert compile_model(pruned.graph).cycles < 0.7 * compile_model(small_run.graph).cycles
     assert assess(evaluate(pruned), resamples=0).mcc > 0.8

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from kwsdev.defaults import FALSE_PER_HOUR
 from kwsdev.errors import KwsdevError
 from kwsdev.files import read_toml
 from kwsdev.training import Pruning, Recipe, make_pruning, make_recipe
@@ -19,8 +20,9 @@ _BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "grids"
 # These decide which clips judge a model, and models judged on different clips do not compare.
 _SHARED_BY_ALL = ("keywords", "folds", "split_seed")
 _PRUNING_COLUMNS = {"frequency": "prune_frequency", "learning_rate": "prune_learning_rate", "epochs": "prune_epochs"}
-# Stored sweeps name their trials without these.
+# Stored sweeps name their trials without these, and with this rate where it has no effect.
 _UNNAMED = {"optimizer": "adam", "label_smoothing": 0}
+_NAMED_FALSE_PER_HOUR = 8.0
 Axes = dict[str, list[Any]]
 
 
@@ -124,5 +126,7 @@ def _prunings(axes: Axes, origin: str) -> list[Pruning]:
 
 
 def _short_hash(settings: Recipe | Pruning) -> str:
+    if isinstance(settings, Recipe) and not settings.keywords and settings.false_per_hour == FALSE_PER_HOUR:
+        settings = settings.model_copy(update={"false_per_hour": _NAMED_FALSE_PER_HOUR})
     implied = {key for key, value in _UNNAMED.items() if getattr(settings, key, None) == value}
     return hashlib.sha256(settings.model_dump_json(exclude=implied).encode()).hexdigest()[:10]
