@@ -141,9 +141,10 @@ def write_json(path: Path, content: object) -> None:
     write_text(path, json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
 
 
-def write_sources(folder: Path, sources: Mapping[str, str]) -> None:
+def write_sources(folder: Path, sources: Mapping[str, str | bytes]) -> None:
     """Write files by relative name. An unchanged file keeps its time stamp, so that builds stay incremental."""
-    for name, text in sources.items():
-        path = folder / name
-        if not path.is_file() or path.read_bytes() != text.encode():
-            write_text(path, text)
+    for name, source in sources.items():
+        path, content = folder / name, source.encode() if isinstance(source, str) else source
+        if not path.is_file() or path.read_bytes() != content:
+            with whole_file(path) as draft:
+                draft.write_bytes(content)

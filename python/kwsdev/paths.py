@@ -10,10 +10,11 @@ _IN_WHEEL = _PACKAGE / "_device_sources"
 DEVICE_SOURCES = _IN_WHEEL if _IN_WHEEL.is_dir() else _PACKAGE.parents[1]
 FIRMWARE = DEVICE_SOURCES / "firmware"
 BOARDS = DEVICE_SOURCES / "boards"
+BOARD_FILE = "board.toml"
 
 
 def board_names() -> list[str]:
-    return sorted(settings.parent.name for settings in BOARDS.glob("*/board.toml"))
+    return sorted(settings.parent.name for settings in BOARDS.glob(f"*/{BOARD_FILE}"))
 
 
 def cache_folder(name: str) -> Path:

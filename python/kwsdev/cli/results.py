@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from kwsdev.api import Evaluation
+from kwsdev.cli import options
 from kwsdev.errors import KwsdevError, listed
 
 
@@ -19,7 +20,6 @@ def present(
     **given: Any,
 ) -> None:
     """Call `judge` with the `given` options, write the files asked for, and print the results."""
-    from kwsdev.files import write_json
     from kwsdev.report.assessment import show_assessment, show_words
     from kwsdev.tables import write_table
 
@@ -29,8 +29,7 @@ def present(
     for table, path in ((result.predictions, predictions), (result.detections, detections)):
         if path and table is not None:
             write_table(table, path)
-    if json:
-        write_json(json, result.as_json())
+    options.save(json, result.as_json())
 
     if result.assessment:
         show_assessment(result.assessment)

@@ -8,11 +8,10 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveInt, StringConstraint
 
 from kwsdev.errors import KwsdevError
 from kwsdev.files import read_toml
-from kwsdev.paths import BOARDS, board_names
+from kwsdev.paths import BOARD_FILE, BOARDS, board_names
 from kwsdev.validation import unknown_name, validated
 
 COMMON = BOARDS / "common"
-_SETTINGS_FILE = "board.toml"
 
 # These end up in compiler flags and Renode's scripts, so they are single words.
 Word = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.+-]{0,30}$")]
@@ -88,13 +87,13 @@ def load_board(board: Board | str | Path) -> Board:
         return board
     names = board_names()
     folder = BOARDS / board if board in names else Path(board).resolve()
-    if folder.name == _SETTINGS_FILE:
+    if folder.name == BOARD_FILE:
         folder = folder.parent
     if not folder.is_dir():
         raise KwsdevError(f"{unknown_name('board', str(board), names)} Or give the path of a board's folder.")
-    for file in (_SETTINGS_FILE, "board.ld"):
+    for file in (BOARD_FILE, "board.ld"):
         if not (folder / file).is_file():
             raise KwsdevError(f"{folder} is not a board: it has no {file}. Start from a copy of one in {BOARDS}.")
-    settings = folder / _SETTINGS_FILE
+    settings = folder / BOARD_FILE
     name = "-".join(re.findall(r"[A-Za-z0-9]+", folder.name))[:31] or "board"
     return validated(Board, {"name": name, **read_toml(settings), "folder": folder}, settings)

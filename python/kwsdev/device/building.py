@@ -21,7 +21,7 @@ from kwsdev.export import Engine, choose_engine
 from kwsdev.export.tflm_library import HOW_TO_BUILD
 from kwsdev.export.toolchain import arm_tool, run_tool
 from kwsdev.features import frontend_footprint
-from kwsdev.files import require_free, whole_file, write_text
+from kwsdev.files import require_free, whole_file, write_sources, write_text
 from kwsdev.listening.plan import ListeningCost
 from kwsdev.paths import DEVICE_SOURCES, FIRMWARE, cache_folder
 from kwsdev.progress import say
@@ -148,7 +148,7 @@ def _compile(tree: Mapping[str, bytes], out: Path, too_large: str) -> int:
     # Always afresh and elsewhere: it takes seconds, leaves no stale state, and CMake never sees the user's paths.
     with tempfile.TemporaryDirectory() as scratch:
         source, binary = Path(scratch, "source").resolve(), Path(scratch, "binary")
-        _write_tree(tree, source)
+        write_sources(source, tree)
         _run_cmake(source, binary, too_large)
         sizes = run_tool([arm_tool("nm"), "firmware.elf"], binary, "The firmware cannot be read:")
         at = {name: int(address, 16) for address, name in re.findall(r"(\w+) \w kws_(\w+_(?:start|end))\b", sizes)}
@@ -158,17 +158,11 @@ def _compile(tree: Mapping[str, bytes], out: Path, too_large: str) -> int:
         if (out / "source").is_symlink():  # in someone else's run, it could lead anywhere
             (out / "source").unlink()
         shutil.rmtree(out / "source", ignore_errors=True)
-        _write_tree(tree, out / "source")
+        write_sources(out / "source", tree)
         for name in _PRODUCTS:
             with whole_file(out / name) as draft:
                 shutil.copyfile(binary / name, draft)
     return at["bss_end"] - at["data_start"] + at["stack_end"] - at["stack_start"]
-
-
-def _write_tree(tree: Mapping[str, bytes], folder: Path) -> None:
-    for name, content in tree.items():
-        with whole_file(folder / name) as draft:
-            draft.write_bytes(content)
 
 
 def _run_cmake(source: Path, binary: Path, too_large: str) -> None:
