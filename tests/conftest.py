@@ -54,3 +54,12 @@ def small_run(made_once, small_corpus):
 
     recipe = training.make_recipe({"size": "small", "epochs": 60, "batch_size": 32})
     return runs.open_run(made_once("small run é", lambda folder: training.train(small_corpus, folder, recipe)))
+
+
+@pytest.fixture(scope="session")
+def keyword_run(made_once, small_corpus):
+    """The default always-on model, for two of the words of `small_corpus`."""
+    from kwsdev import runs, training
+
+    recipe = training.make_recipe({"epochs": 400, "keywords": "yes,stop"})
+    return runs.open_run(made_once("keyword run", lambda folder: training.train(small_corpus, folder, recipe)))

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from kwsdev.data import load_audio
 from kwsdev.evaluation import host_scorer
 from kwsdev.features import PRESETS, FrontEnd
 from kwsdev.listening.host import Detector, Windows, score_stream
@@ -8,12 +9,12 @@ from kwsdev.listening.plan import ListeningPlan
 from support.device_runs import make_run
 
 
-def check_windows_equal_clips(run):
+def check_windows_equal_clips(run, speech=None):
     rng, frontend = np.random.default_rng(0), run.frontend
     audio = (rng.normal(0, 1, 40_000) * np.repeat(np.geomspace(20, 6000, 40)[rng.permutation(40)], 1000)).astype(
         np.int16
     )
-    plan = ListeningPlan(run)
+    audio, plan = audio if speech is None else speech, ListeningPlan(run)
     pieces = np.split(audio, np.sort(rng.integers(len(audio), size=30)))
     scores, ends = map(np.concatenate, zip(*score_stream(plan, pieces), strict=True))
     heard = (
@@ -31,6 +32,14 @@ def check_windows_equal_clips(run):
 def test_the_default_model_streams_with_the_scores_of_whole_clips(small_run):
     cost = check_windows_equal_clips(small_run)
     assert (cost.obstacle, cost.windows_per_second) == ("", 12.5)
+
+
+def test_the_default_keyword_model_streams_within_its_budget(keyword_run):
+    speech = load_audio(keyword_run.corpus.split("test"), keyword_run.frontend)[:6].ravel()
+    cost = check_windows_equal_clips(keyword_run, speech)
+    assert (keyword_run.record.settings["size"], cost.obstacle) == ("listening", "")
+    assert cost.cycles_per_second < 4e6
+    assert cost.ram_bytes < 32_000
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import soundfile
 
-from kwsdev import runs, training
+from kwsdev import runs
 from kwsdev.data.streams import Stream, recorded_stream
 from kwsdev.errors import KwsdevError
 from kwsdev.evaluation import choose_clips
@@ -19,12 +19,6 @@ from kwsdev.listening.threshold import choose_threshold
 from support.commands import kwsdev
 
 FACTS = {"source": "host", "unit": "cycles", "threshold": 0.5}
-
-
-@pytest.fixture(scope="module")
-def keyword_run(made_once, small_corpus):
-    recipe = training.make_recipe({"size": "small", "epochs": 400, "keywords": "yes,stop"})
-    return runs.open_run(made_once("keyword run", lambda folder: training.train(small_corpus, folder, recipe)))
 
 
 def test_detections_are_matched_to_words(small_run):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from kwsdev import training
-from kwsdev.compiler import compile_model
+from kwsdev.compiler import Framing, compile_model, read_model
 from kwsdev.data import load_audio
 from kwsdev.errors import KwsdevError
 from kwsdev.evaluation import choose_clips, evaluate, host_scores
@@ -33,13 +33,14 @@ def test_a_trained_model_recognises_unseen_speakers(small_run):
     assert not set(predictions["speaker"]) & {*small_run.record.split["train"], *small_run.record.split["validation"]}
 
 
-def test_host_scores_equal_tflite_micros(small_run):
-    runtime = pytest.importorskip("tflite_micro").runtime
-    reference, graph = runtime.Interpreter.from_file(str(small_run.model_path)), small_run.graph
-    corpus = small_run.corpus.split("test")
-    audio = load_audio(corpus, small_run.frontend)[:]
-    features = int8_features(small_run.frontend, audio, graph.input.scale, graph.input.zero_point)
-    for clip, scores in zip(features, host_scores(small_run, corpus), strict=True):
+@pytest.mark.parametrize("fixture", ["small_run", "keyword_run"])
+def test_host_scores_equal_tflite_micros(request, fixture):
+    runtime, run = pytest.importorskip("tflite_micro").runtime, request.getfixturevalue(fixture)
+    reference, graph = runtime.Interpreter.from_file(str(run.model_path)), run.graph
+    corpus = run.corpus.split("test")
+    audio = load_audio(corpus, run.frontend)[:]
+    features = int8_features(run.frontend, audio, graph.input.scale, graph.input.zero_point)
+    for clip, scores in zip(features, host_scores(run, corpus), strict=True):
         reference.set_input(clip[None], 0)
         reference.invoke()
         assert np.array_equal(reference.get_output(0)[0], scores)
@@ -77,6 +78,30 @@ def test_each_architecture_trains_and_reaches_its_sparsity_in_two_steps(
         for stage in ("float", "int8")
     )
     np.testing.assert_allclose(int8_scores, float_scores, atol=0.03)
+
+
+def test_keywords_change_the_default_size_and_no_chosen_one():
+    sizes = [{}, {"keywords": "yes"}, {"keywords": "yes", "size": "medium"}, {"keywords": "yes", "architecture": "cnn"}]
+    assert [make_recipe(settings).size for settings in sizes] == ["medium", "listening", "medium", "medium"]
+
+
+def test_a_keyword_model_is_pruned_and_still_hears_its_words(tmp_path, keyword_run):
+    pruned = training.prune(keyword_run, tmp_path / "pruned", make_pruning({"sparsity": 0.5, "epochs": 60}))
+    assert weights_are_zero(pruned.model_path).mean() == pytest.approx(0.5, abs=0.01)
+    assert assess(evaluate(pruned), resamples=0).mcc > 0.5
+    assert pruned.record.detector.smoothing_ms == keyword_run.record.detector.smoothing_ms
+
+
+@pytest.mark.parametrize("frontend", [{"features": "mfcc"}, {"step_ms": 40}, {"bands": 12, "clip_ms": 600}])
+def test_the_listening_size_streams_with_other_front_ends(tmp_path, frontend):
+    from kwsdev.training.network import build_network
+    from kwsdev.training.quantization import to_int8
+
+    recipe = make_recipe({"size": "listening"} | frontend)
+    features = np.random.default_rng(0).normal(size=(4, recipe.frontend.frames, recipe.frontend.dimensions))
+    (tmp_path / "model.tflite").write_bytes(to_int8(build_network(recipe, 3), features.astype(np.float32)))
+    framing = Framing(recipe.frontend.frames, recipe.frontend.step_ms)
+    assert compile_model(read_model(tmp_path / "model.tflite"), framing).streaming.streams
 
 
 def test_weights_that_survive_pruning_also_survive_int8(tmp_path):

@@ -17,7 +17,8 @@ def train(
     out: options.OutOption,
     architecture: options.ArchitectureOption = None,
     size: Annotated[
-        Literal["small", "medium", "large"] | None, typer.Option(help="Of the default architecture. Default: medium.")
+        Literal["small", "medium", "listening", "large"] | None,
+        typer.Option(help="Of the default architecture. Default: medium, or listening with --keywords."),
     ] = None,
     sample_rate: options.SampleRateOption = None,
     keywords: Annotated[

@@ -42,12 +42,14 @@ def vary_audio(audio: np.ndarray, rate: int, noise: np.ndarray, rng: np.random.G
     return varied
 
 
-def warp_features(features: np.ndarray, frontend: FrontEnd, rng: np.random.Generator) -> np.ndarray:
-    """Each clip with some parts slower and others faster, and its formants moved apart from each other."""
+def warp_features(
+    features: np.ndarray, frontend: FrontEnd, rng: np.random.Generator, formants: bool = True
+) -> np.ndarray:
+    """Each clip with some parts slower and others faster, and perhaps its formants moved apart from each other."""
     clips, frames, dimensions = features.shape
     sources = _warped(clips, frames, 7, WARP_MS / frontend.step_ms, rng).round().astype(int)
     features = features[np.arange(clips)[:, None], sources]
-    if frontend.features == "mfcc":
+    if frontend.features == "mfcc" or not formants:
         return features
     distances = _warped(clips, dimensions, 4, WARP_SHARE_OF_BANDS * dimensions, rng)[:, None] - np.c_[:dimensions]
     return features @ np.maximum(1 - np.abs(distances, dtype=np.float32), 0)

@@ -10,13 +10,13 @@ import pandas as pd
 
 from kwsdev.data import load_features
 from kwsdev.data.noise import Ambience
-from kwsdev.data.pseudo_words import pseudo_words
-from kwsdev.defaults import UNKNOWN
+from kwsdev.data.pseudo_words import PseudoWords
+from kwsdev.defaults import NOT_KEYWORDS, UNKNOWN
 from kwsdev.features import float_features
 from kwsdev.tables import group_columns
 from kwsdev.training.augmentation import SHIFT_SECONDS, vary_audio, warp_features
 from kwsdev.training.material import Material
-from kwsdev.training.negatives import with_negatives
+from kwsdev.training.negatives import Negatives
 from kwsdev.training.recipe import Recipe
 from kwsdev.training.splicing import some_respoken
 
@@ -25,6 +25,7 @@ _BATCHES_A_ROUND = 16
 # Varying audio costs more than a training step, so each varied clip serves this often, in different batches.
 _ECHOES = 3
 _MAX_UNKNOWN_SHARE = 0.35
+_ENOUGH_VOICES = 200
 
 
 def group_weights(clips: pd.DataFrame) -> np.ndarray:
@@ -63,15 +64,21 @@ def _rounds(material: Material, rows: np.ndarray, recipe: Recipe, rng: np.random
     words, weights = clips["label"].to_numpy(object), _clip_weights(clips, recipe)
     epochs = itertools.chain.from_iterable(draw(weights, len(rows), rng) for _ in itertools.count())
     plain = None if recipe.augment else load_features(material.audio, recipe.frontend)
-    synthetic = pseudo_words(recipe.keywords, recipe.frontend) if recipe.makes_negatives else None
     rate, noise = recipe.frontend.sample_rate, material.noise["train"]
+    negatives = None
+    if recipe.makes_negatives:
+        keywords = [label for label in labels if label not in NOT_KEYWORDS]
+        negatives = Negatives(rate, Ambience(rate, noise), PseudoWords(keywords, recipe.frontend))
+    # Moving formants apart makes up for missing voices, but blurs the vowels that tell a keyword from other words.
+    formants = not negatives or clips["speaker"].nunique() < _ENOUGH_VOICES
+    warp = partial(warp_features, frontend=recipe.frontend, rng=rng, formants=formants)
     size = _BATCHES_A_ROUND * recipe.batch_size
     while True:
         chosen = np.fromiter(epochs, int, size)
         if plain is None:
             audio, answers = material.audio[rows[chosen]], words[chosen]
-            if synthetic is not None:
-                audio, answers = with_negatives(audio, answers, Ambience(rate, noise), synthetic, rng)
+            if negatives:
+                audio, answers = negatives.mixed_in(audio, answers, rng)
             else:
                 audio = some_respoken(audio, answers, rng)
             audio = vary_audio(audio, rate, noise, rng, 0 if recipe.keywords else SHIFT_SECONDS)
@@ -80,8 +87,7 @@ def _rounds(material: Material, rows: np.ndarray, recipe: Recipe, rng: np.random
             features, answers, echoes = plain[rows[chosen]], words[chosen], 1
         targets = np.eye(len(labels), dtype=np.float32)[labels.get_indexer(answers)]
         parts = [part for _ in range(echoes) for part in np.split(rng.permutation(size), _BATCHES_A_ROUND)]
-        vary = partial(warp_features, frontend=recipe.frontend, rng=rng) if recipe.augment else np.asarray
-        yield [(vary(features[part]), targets[part]) for part in parts]
+        yield [(warp(features[part]) if recipe.augment else features[part], targets[part]) for part in parts]
 
 
 def _clip_weights(clips: pd.DataFrame, recipe: Recipe) -> np.ndarray:

@@ -1,66 +1,116 @@
 """What an always-on model hears that is no keyword: noise, silence, words half heard, and words that it never met."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import numpy as np
 
-from kwsdev.data import Rows
 from kwsdev.data.audio import to_pcm
-from kwsdev.data.noise import Ambience
+from kwsdev.data.noise import Ambience, at_unit_level
+from kwsdev.data.pseudo_words import Change, PseudoWords
 from kwsdev.defaults import SILENCE, UNKNOWN
 from kwsdev.training.augmentation import window
-from kwsdev.training.splicing import Word, gate, joined, respoken
+from kwsdev.training.splicing import Word, gate, grafted, joined, respoken
 
-# A product hears far more noise than speech, so where the model is in doubt, it should take a sound for noise.
-SILENCE_RARITY = 20
-# The shares of a batch that become each kind. The first two keep their labels.
-_KINDS = {
-    "kept": 0.21,
-    "respoken": 0.17,
+# How many times as often a product hears these as training does. Where the model is in doubt, it should take them.
+RARITY = {SILENCE: 30, UNKNOWN: 2}
+# The shares of a batch that become each kind.
+_KEYWORD_KINDS = {"kept": 0.24, "respoken": 0.17, "synthetic edge": 0.055}
+_KINDS = _KEYWORD_KINDS | {
     "ambience": 0.07,
-    "partial": 0.045,
-    "reversed": 0.03,
-    "fragment": 0.02,
-    "spliced": 0.145,
-    "headless": 0.03,
-    "babble": 0.11,
-    "synthetic": 0.17,
+    "partial": 0.03,
+    "reversed": 0.02,
+    "fragment": 0.015,
+    "spliced": 0.1,
+    "headless": 0.02,
+    "babble": 0.07,
+    "reversed edge": 0.04,
+    "wrong synthetic edge": 0.085,
+    "synthetic": 0.085,
 }
+_CHATTER_CHANCE = 0.25
+_SIGNAL_TO_CHATTER_DB = (0, 20)
+_FLOOR_DBFS = (-75, -50)
 
 
-def with_negatives(
-    audio: np.ndarray, labels: np.ndarray, ambience: Ambience, synthetic: Rows, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Place each word anywhere that it fits the window whole, and turn most clips into negatives."""
-    # Cut by a span that is too wide, a negative would still hold its whole keyword.
-    length, words = audio.shape[1], [Word.of(clip).without_background() for clip in audio]
-    alike = {label: np.flatnonzero(labels == label) for label in set(labels)}
-    unlike = {label: np.flatnonzero((labels != label) & (labels != SILENCE)) for label in alike}
-    margin = length // 25  # for a faint start or end
-    changed, new_labels = np.empty_like(audio), labels.copy()
-    for row, kind in enumerate(rng.choice(list(_KINDS), len(audio), p=list(_KINDS.values()))):
-        if kind == "ambience" or labels[row] == SILENCE:
-            sound = ambience.varied(length, rng) if kind == "ambience" else words[row].wave
-            changed[row], new_labels[row] = to_pcm(sound), SILENCE
-            continue
-        if kind == "synthetic":
-            word = Word.of(synthetic[int(rng.integers(len(synthetic)))])
-        else:
-            partners = (alike if kind == "respoken" else unlike)[labels[row]]
-            others = [words[other] for other in partners[rng.integers(len(partners), size=3)]] if len(partners) else []
-            # In a corpus of one word, that word backwards stands in for the others.
-            word = _as_kind(kind, words[row], others or [words[row].reversed()], rng)
-        if kind == "partial":
-            heard = word.at(rng.uniform(0, 0.45)) - word.begin
-            start = word.begin + heard - length if rng.random() < 0.5 else word.end - heard
-        else:
-            latest = word.begin - margin
-            start = int(rng.integers(min(word.end + margin - length, latest), latest + 1))
-        floor = ambience.steady(length, rng.uniform(-75, -50), rng) if kind == "synthetic" else 0
-        changed[row] = to_pcm(window(word.wave, start, length) + floor)
-        new_labels[row] = labels[row] if kind in ("kept", "respoken") else UNKNOWN
-    return changed, new_labels
+@dataclass(frozen=True)
+class Negatives:
+    rate: int
+    ambience: Ambience
+    synthetic: PseudoWords
+
+    def mixed_in(
+        self, audio: np.ndarray, labels: np.ndarray, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Turn about half the clips into negatives, and put distant voices behind some clips of every kind."""
+        # Cut by a span that is too wide, a negative would still hold its whole keyword.
+        length, words = audio.shape[1], [Word.of(clip).without_background() for clip in audio]
+        alike = {label: np.flatnonzero(labels == label) for label in set(labels)}
+        unlike = {label: np.flatnonzero((labels != label) & (labels != SILENCE)) for label in alike}
+        chatter = _chatter(words, rng)
+        changed, answers = np.empty_like(audio), labels.copy()
+        for row, kind in enumerate(rng.choice(list(_KINDS), len(audio), p=list(_KINDS.values()))):
+            if kind == "ambience" or labels[row] == SILENCE:
+                sound = self.ambience.varied(length, rng) if kind == "ambience" else words[row].wave
+                answers[row] = SILENCE
+            else:
+                partners = (alike if kind in _KEYWORD_KINDS else unlike)[labels[row]]
+                others = [words[other] for other in rng.choice(partners, 3)] if len(partners) else []
+                # In a corpus of one word, that word backwards stands in for the others.
+                word = self._as_kind(kind, words[row], labels[row], others or [words[row].reversed()], rng)
+                sound = window(word.wave, (_part_of if kind == "partial" else _whole_of)(word, rng), length)
+                sound += self.ambience.steady(length, rng.uniform(*_FLOOR_DBFS), rng) if kind == "synthetic" else 0
+                answers[row] = labels[row] if kind in _KEYWORD_KINDS else UNKNOWN
+            changed[row] = to_pcm(_over(chatter, sound, rng) if rng.random() < _CHATTER_CHANCE else sound)
+        return changed, answers
+
+    def _as_kind(self, kind: str, word: Word, label: str, others: list[Word], rng: np.random.Generator) -> Word:
+        at_start = rng.random() < 0.5
+        if kind == "synthetic" or (kind == "wrong synthetic edge" and not self.synthetic.can_say(label)):
+            return Word.of(self.synthetic.draw(rng))
+        if kind.endswith("synthetic edge") and self.synthetic.can_say(label):
+            # Keywords get such edges too, so only the consonants tell the two apart.
+            change: Change = "nothing" if kind in _KEYWORD_KINDS else "start" if at_start else "end"
+            donor = Word.of(self.synthetic.draw(rng, change, label))
+            floor = self.ambience.steady(len(donor.wave), rng.uniform(*_FLOOR_DBFS) - 6, rng)
+            return grafted(word, donor._replace(wave=donor.wave + floor), at_start, rng.uniform(0.05, 0.5), self.rate)
+        if kind == "reversed edge":
+            return grafted(word, others[0].reversed(), at_start, rng.uniform(0, 0.4), self.rate)
+        return _from_pieces(kind, word, others, rng)
 
 
-def _as_kind(kind: str, word: Word, others: list[Word], rng: np.random.Generator) -> Word:
+def _whole_of(word: Word, rng: np.random.Generator) -> int:
+    """The start of any window that holds the word, with room for a faint start or end."""
+    length = len(word.wave)
+    margin = length // 25
+    latest = word.begin - margin
+    return int(rng.integers(min(word.end + margin - length, latest), latest + 1))
+
+
+def _part_of(word: Word, rng: np.random.Generator) -> int:
+    """The start of a window that holds under half of the word."""
+    heard = word.at(rng.uniform(0, 0.45)) - word.begin
+    return word.begin + heard - len(word.wave) if rng.random() < 0.5 else word.end - heard
+
+
+def _chatter(words: Sequence[Word], rng: np.random.Generator) -> np.ndarray:
+    """One long run of syllables, each too short to be a word."""
+    syllables = []
+    for word in words:
+        share = rng.uniform(0, 0.6)
+        piece = word.wave[word.at(share) : word.at(share + rng.uniform(0.3, 0.4))][:: 1 if rng.random() < 0.5 else -1]
+        loudness = rng.lognormal(0, 0.4) * (rng.random() < 0.85)
+        syllables.append(at_unit_level(piece) * np.sqrt(np.hanning(len(piece))) * loudness)
+    return np.concatenate(syllables, dtype=np.float32)
+
+
+def _over(chatter: np.ndarray, sound: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    starts = rng.integers(len(chatter), size=(rng.integers(1, 5), 1))
+    voices = at_unit_level(chatter.take(starts + np.arange(len(sound)), mode="wrap").sum(axis=0))
+    return sound + voices * float(sound.std() * 10 ** (-rng.uniform(*_SIGNAL_TO_CHATTER_DB) / 20))
+
+
+def _from_pieces(kind: str, word: Word, others: list[Word], rng: np.random.Generator) -> Word:
     length = len(word.wave)
     if kind == "respoken":
         # Keywords have joints too, or the model would learn to hear the joint and not the word.

@@ -22,7 +22,7 @@ class Recipe(Settings):
     """How a model is trained. `make_recipe` fills in what suits the architecture."""
 
     architecture: str = "tc-resnet"
-    size: Literal["small", "medium", "large"] = "medium"
+    size: Literal["small", "medium", "listening", "large"] = "medium"
     frontend: FrontEnd = FrontEnd()
     epochs: int | None = Field(None, ge=1, le=10_000)
     batch_size: int = Field(64, ge=2, le=4096)
@@ -112,6 +112,8 @@ def make_recipe(settings: Mapping[str, Any] | None = None, origin: object = "Set
     defaults = architectures.architecture(name).DEFAULTS
     if "frontend" in given:
         defaults = {key: value for key, value in defaults.items() if key not in FrontEnd.model_fields}
+    if given.get("keywords"):
+        defaults = defaults | getattr(architectures.architecture(name), "KEYWORD_DEFAULTS", {})
     values = defaults | given
     frontend = _frontend(values, origin)
     recipe = {key: value for key, value in values.items() if key in Recipe.model_fields}

@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from kwsdev.compiler import read_model
-from kwsdev.defaults import SILENCE
 from kwsdev.evaluation import host_scorer, predictions_table, real_scores
 from kwsdev.features import float_features
 from kwsdev.listening.threshold import AFTER_NEGATIVES, chosen_detector
@@ -22,7 +21,7 @@ from kwsdev.training.backend import keras, start_afresh
 from kwsdev.training.batches import batches, draw, group_weights
 from kwsdev.training.job import DENSE, Job, Part, Weights, write_weights
 from kwsdev.training.material import Material
-from kwsdev.training.negatives import SILENCE_RARITY
+from kwsdev.training.negatives import RARITY
 from kwsdev.training.network import build_network, fit, float_scores, learning_rates
 from kwsdev.training.pruner import Pruner, keep_survivors
 from kwsdev.training.quantization import CALIBRATION_CLIPS, to_int8
@@ -101,7 +100,7 @@ def _trained_network(job: Job, part: Part, material: Material, rng: np.random.Ge
     start_afresh(recipe.seed)
     labels = recipe.labels(material.corpus.labels)
     network = build_network(recipe, len(labels), job.parent.weights[part.name] if job.parent else None)
-    rarity = np.array([SILENCE_RARITY if recipe.makes_negatives and label == SILENCE else 1 for label in labels])
+    rarity = np.array([RARITY.get(label, 1) if recipe.makes_negatives else 1 for label in labels])
     pruner = Pruner(network, job.pruning, steps) if job.pruning else None
     rates = learning_rates(job.learning_rate, steps, recipe.cosine_decay)
     title = f"{'Pruning' if job.pruning else 'Training'} {part.name}"
