@@ -127,7 +127,9 @@ def test_made_up_words_are_spoken_one_to_a_clip_and_hold_no_keyword(monkeypatch)
     assert "n'oUt" in sounds["end"]
     assert not sounds["end"] & sounds["nothing"]
     rng = np.random.default_rng(0)
-    for kind in (("anything", ""), ("nothing", "no"), ("start", "go"), ("end", "no")):
+    lengths = [np.diff(speech_span(words.draw(rng))).item() / 8000 for _ in range(1000)]
+    assert 0.05 < min(lengths) < 0.3 < np.median(lengths) < 0.7
+    for kind in (("nothing", "no"), ("start", "go"), ("end", "no")):
         lengths = [np.diff(speech_span(words.draw(rng, *kind))).item() / 8000 for _ in range(100)]
         assert min(lengths) > 0.05
         assert 0.2 < np.median(lengths) < 0.7
@@ -137,6 +139,11 @@ def test_a_keyword_with_no_vowel_gets_only_unrelated_words(monkeypatch):
     words, lines = scripts_for(["-"], monkeypatch)
     assert not words.can_say("-")
     assert {line.change for line in lines} == {"anything"}
+    assert any("n'oU" in line.sounds for line in lines), "a word such as note"
+
+
+def test_a_keyword_that_looks_like_an_option_stays_text(monkeypatch):
+    _, lines = scripts_for(["*/ -x"], monkeypatch)
     assert any("n'oU" in line.sounds for line in lines), "a word such as note"
 
 
