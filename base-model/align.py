@@ -1,4 +1,4 @@
-"""Step 2: the phone of each frame, by Viterbi training from a flat start: first Gaussians, then a small network."""
+"""Step 3: the phone of each frame, by Viterbi training from a flat start: first Gaussians, then a small network."""
 
 import argparse
 import pickle
@@ -18,8 +18,8 @@ from kwsdev.data.phones import PHONES, ipa_of, phones_of, words_of
 Utterance = dict[str, Any]
 Scorer = Callable[[np.ndarray], np.ndarray]
 # A phone has a first and a second half, so it lasts 40 ms or more. State 0 is a pause.
-STATES, CONTEXT = 2 * len(PHONES), 3
-KEPT = {"en": 0.97, "other": 0.6}
+STATES, CONTEXT = 2 * len(PHONES), 4
+KEPT = {"en": 0.95, "other": 0.6}
 
 
 def with_states(utterances: list[Utterance]) -> list[Utterance]:
@@ -124,7 +124,8 @@ def realign(network: torch.nn.Module, teachers: list[Utterance], pupils: list[Ut
             logits = network(torch.tensor(normalised(utterance))[rows].flatten(1)).float()
             utterance["path"] = viterbi((logits - 0.8 * prior).numpy(), utterance["states"])
             states = utterance["states"][utterance["path"]]
-            utterance["fit"] = logits.log_softmax(1).numpy()[np.arange(len(states)), states][states > 0].mean()
+            # Pauses count too, since that is where words go that a transcript lacks.
+            utterance["fit"] = logits.log_softmax(1).numpy()[np.arange(len(states)), states].sum() / (states > 0).sum()
     print(f"Loss {loss.item():.2f}, fit {np.mean([utterance['fit'] for utterance in pupils]):.2f}")
 
 
@@ -134,7 +135,7 @@ def labelled(utterance: Utterance) -> Utterance:
     starts = (np.diff(path, prepend=-1) > 0) & (states % 2 == 0)
     phones, number = np.pad(states[starts] // 2, 1), np.cumsum(starts)
     labels = np.stack([phones[number - 1], phones[number], phones[number + 1], utterance["words"][path]], axis=1)
-    kept = ("name", "text", "language", "plain", "varied", "speed", "fit")
+    kept = ("name", "text", "language", "plain", "varied", "fit")
     return {key: utterance[key] for key in kept} | {"labels": labels.astype(np.int8)}
 
 
@@ -151,11 +152,11 @@ def main() -> None:
     short = [utterance for utterance in english if len(utterance["plain"]) < 300][:2500]
     gaussians(short)
     nn, inputs = torch.nn, (2 * CONTEXT + 1) * every[0]["plain"].shape[1]
-    network = nn.Sequential(nn.Linear(inputs, 256), nn.ReLU(), nn.Linear(256, 256), nn.ReLU(), nn.Linear(256, STATES))
+    network = nn.Sequential(nn.Linear(inputs, 384), nn.ReLU(), nn.Linear(384, 384), nn.ReLU(), nn.Linear(384, STATES))
     realign(network, short, short, 800)
     realign(network, short, english[:4000], 800)
     realign(network, english[:4000], english[4000:], 2000)
-    realign(network, english, every, 4000)
+    realign(network, english, every, 10_000)
     kept = []
     for kind, share in KEPT.items():
         alike = [utterance for utterance in every if (utterance["language"] == "en") == (kind == "en")]

@@ -1,4 +1,4 @@
-"""Step 1: the features of each recording that has a transcript, as it is and at another speed in another room."""
+"""Step 2: the features of each recording that has a transcript: as it is, slower and faster, in other rooms."""
 
 import argparse
 import pickle
@@ -16,21 +16,26 @@ from kwsdev.data.folders import audio_files
 from kwsdev.data.transcripts import transcript_of
 
 RATE = FRONTEND.sample_rate
+SPEEDS = (0.85, 1), (1, 1.22)
 
 
 def features(wave: np.ndarray) -> np.ndarray:
     return stream_features(to_pcm(wave * (0.5 / max(np.abs(wave).max(), 1e-4)))).astype(np.float16)
 
 
+def varied(wave: np.ndarray, speed: float, rng: np.random.Generator) -> np.ndarray:
+    wave = soxr.resample(wave, RATE * speed, RATE, "LQ")
+    if rng.random() < 0.3:
+        return wave
+    room = room_response(rng.uniform(0.1, 0.7), rng.uniform(0.2, 1.2), RATE // 3, RATE, rng)
+    return signal.oaconvolve(wave, room.astype(np.float32))[: len(wave)]
+
+
 def utterance(path: Path, text: str, rng: np.random.Generator) -> dict[str, object]:
-    wave, speed = read_audio(path, RATE), float(np.exp(rng.uniform(np.log(0.87), np.log(1.18))))
-    varied = soxr.resample(wave, RATE * speed, RATE, "LQ")
-    if rng.random() < 0.7:
-        room = room_response(rng.uniform(0.1, 0.7), rng.uniform(0.2, 1.2), RATE // 3, RATE, rng)
-        varied = signal.oaconvolve(varied, room.astype(np.float32))[: len(varied)]
+    wave, speeds = read_audio(path, RATE), [rng.uniform(*bounds) for bounds in SPEEDS]
     named = re.match(r"common_voice_([a-zA-Z-]+)_", path.name)
     said = {"name": path.stem, "text": text, "language": named[1].lower() if named else "en"}
-    return said | {"plain": features(wave), "varied": features(varied), "speed": speed}
+    return said | {"plain": features(wave), "varied": {speed: features(varied(wave, speed, rng)) for speed in speeds}}
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""Step 4: write the weights as int8, and the speech and noise that the package carries, into `kwsdev/base`."""
+"""Step 5: write the weights as int8, and the speech and noise that the package carries, into `kwsdev/base`."""
 
 import argparse
 import heapq
@@ -6,7 +6,7 @@ import pickle
 from pathlib import Path
 
 import numpy as np
-from pretrain import recorded_noise
+from pretrain import HELD_OUT, STAGES, recorded_noise
 
 from kwsdev.base.model import WEIGHTS
 from kwsdev.base.sounds import SOUNDS, Carried, write_carried
@@ -52,9 +52,11 @@ def main() -> None:
     parser.add_argument("work", type=Path)
     parser.add_argument("noise", type=Path)
     arguments = parser.parse_args()
-    write_weights(arguments.work / "weights.npz")
+    write_weights(arguments.work / f"stage-{len(STAGES) - 1}.npz")
     utterances = pickle.loads((arguments.work / "aligned").read_bytes())
-    chosen = most_varied([each for each in utterances if each["language"] == "en"])
+    # A keyword is kept out of the negatives by their transcripts, and Whisper's have mistakes.
+    checked = [each for each in utterances if each["language"] == "en" and not each["name"].startswith("whisper")]
+    chosen = most_varied([each for each in checked if not HELD_OUT.match(each["name"])])
     speech, texts = list(map(without_pauses, chosen)), [" ".join(words_of(each["text"])) for each in chosen]
     noise = np.concatenate([sound[:NOISE_FRAMES_EACH] for sound in recorded_noise(arguments.noise)])
     write_carried(Carried(np.concatenate(speech), np.cumsum(list(map(len, speech))), texts, noise))

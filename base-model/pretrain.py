@@ -1,14 +1,17 @@
-"""Step 3: train the base model to name the phone at each moment, and the phones before and after it."""
+"""Step 4: train the base model to name the phone at each moment, and the phones before and after it."""
 
 import argparse
 import pickle
+import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import soxr
 import torch
+from accents import chances_meant
 from decode import RATE, features
 from torch.nn import functional
 
@@ -19,39 +22,43 @@ from kwsdev.data.noise import Ambience
 from kwsdev.data.phones import PHONES
 from kwsdev.training.spectra import Acoustics, Noisiness, smooth_curves
 
-BATCH, FRAMES, HELD_OUT = 48, 276, 200
-WEIGHT_DECAY = 0.03
-SHARE_OF_LOSS = {"listening": 0.25, "large": 1.0}
+BATCH, FRAMES = 56, 264
+WEIGHT_DECAY = 0.02
+SHARE_OF_LOSS = {"listening": 0.15, "large": 1.0}
+# Speakers of LibriSpeech, and Whisper's first files: two hours on which to choose between designs.
+HELD_OUT = re.compile(r"(1255|1462|1686|2803|3660|5338|8297)-|whisper-0(0|1[0-3])")
+_WARPED_SHARE, _PACED_SHARE = 0.5, 0.65
 
 
 class Stage(NamedTuple):
+    """The learning rate falls in a straight line. `targets` has what the model is to say for each label."""
+
     steps: int
-    rate: float
-    steps_to_rate_zero: int
-    warped_share: float
+    first_rate: float
+    last_rate: float
+    targets: np.ndarray
 
 
-# A model that hears only warped speech takes sharp speech for the babble behind it. The second stage mends that.
-STAGES = Stage(9500, 4e-3, 13_000, 1), Stage(5500, 1.5e-3, 5500, 0.5)
+STAGES = Stage(36_000, 4e-3, 1.5e-3, np.eye(len(PHONES))), Stage(24_000, 1.5e-3, 0, chances_meant())
 
 
-def recorded_noise(folder: Path) -> list[np.ndarray]:
+def recorded_noise(folder: Path, speeds: Sequence[float] = (1,)) -> list[np.ndarray]:
     """Without the digital silence that pads short recordings."""
-    sounds = [features(read_audio(folder / name, RATE)) for name in audio_files(folder) if name.endswith(".ogg")]
+    waves = [read_audio(folder / name, RATE) for name in audio_files(folder) if name.endswith(".ogg")]
+    sounds = [features(soxr.resample(wave, RATE * speed, RATE)) for wave in waves for speed in speeds]
     return [sound[sound.max(axis=1) > SILENT + 1] for sound in sounds]
 
 
-def joined(utterances: list[dict], versions: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """Features, and each frame's phone and word number, with at most 300 ms of pause at an utterance's ends."""
+def joined(utterances: list[dict], varied: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Features, and each frame's phone and word number, with at most 240 ms of pause at an utterance's ends."""
     frames, labels = [], []
-    for version in versions:
-        for each in utterances:
-            speed = each["speed"] if version == "varied" else 1
-            places = ((np.arange(len(each[version])) + 0.75) * speed - 0.25).astype(int)
+    for each in utterances:
+        for speed, version in ({1: each["plain"]} | (each["varied"] if varied else {})).items():
+            places = ((np.arange(len(version)) + 0.75) * speed - 0.25).astype(int)
             own = each["labels"][places.clip(0, len(each["labels"]) - 1)][:, [1, 3]]
             first, last = np.flatnonzero(own[:, 0])[[0, -1]]
-            spoken = slice(max(0, first - 15), last + 15)
-            frames.append(each[version][spoken])
+            spoken = slice(max(0, first - 12), last + 12)
+            frames.append(version[spoken])
             labels.append(own[spoken])
     return np.concatenate(frames), np.concatenate(labels)
 
@@ -68,21 +75,22 @@ def targets(phones: np.ndarray) -> np.ndarray:
 
 
 def batches(
-    frames: np.ndarray, labels: np.ndarray, acoustics: Acoustics, warped_share: float, seed: int
+    frames: np.ndarray, labels: np.ndarray, acoustics: Acoustics, seed: int
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The clips of each are joined end to end, so that no work goes into the context at their edges."""
     rng = np.random.default_rng(seed)
     while True:
         # People say a wake word more slowly than they read.
-        pace = np.exp(rng.uniform(-0.4, 0.15, (BATCH, 1)) + smooth_curves(BATCH, FRAMES, 20, 0.15, rng))
-        warped = np.arange(BATCH) < warped_share * BATCH
-        pace[~warped] = 1
+        pace = np.exp(rng.uniform(-0.45, 0.1, (BATCH, 1)) + smooth_curves(BATCH, FRAMES, 19, 0.2, rng))
+        pace[rng.random(BATCH) > _PACED_SHARE] = 1
         places = (rng.integers(len(frames) - 3 * FRAMES, size=(BATCH, 1)) + pace.cumsum(axis=1)).astype(int)
         heard, (phones, words) = frames[places].astype(np.float32), labels[places].transpose(2, 0, 1)
         # And with silence around it, so some runs of words are muted.
         runs = np.cumsum((np.diff(words, axis=1, prepend=0) != 0) & (rng.random(words.shape) < 0.4), axis=1)
         muted = (runs % 3 == 1) & (rng.random((BATCH, 1)) < 0.3)
         heard[muted], phones = SILENT, phones * ~muted
-        yield acoustics(heard, warped, rng), targets(phones).astype(np.int64)
+        heard = acoustics(heard, rng.random(BATCH) < _WARPED_SHARE, rng)
+        yield heard.reshape(-1, heard.shape[2]), targets(phones).reshape(-1, 3).astype(np.int64)
 
 
 class Network(torch.nn.Module):
@@ -91,7 +99,7 @@ class Network(torch.nn.Module):
     def __init__(self, sample: torch.Tensor) -> None:
         super().__init__()
         linear, each = torch.nn.Linear, torch.nn.ModuleList
-        patches = self.patches(sample).flatten(0, 1)
+        patches = self.patches(sample)
         values, vectors = torch.linalg.eigh(torch.cov(patches.T))
         self.centre, self.whitening = patches.mean(0), vectors * (values + 0.05) ** -0.35 @ vectors.T
         self.stem = linear(patches.shape[1], CHANNELS)
@@ -104,15 +112,15 @@ class Network(torch.nn.Module):
 
     @staticmethod
     def patches(features: torch.Tensor) -> torch.Tensor:
-        return features.unfold(1, STEM_FRAMES, STRIDE).transpose(2, 3).flatten(2)
+        return features.unfold(0, STEM_FRAMES, STRIDE).transpose(1, 2).flatten(1)
 
     def forward(self, features: torch.Tensor) -> list[torch.Tensor]:
         x = functional.linear(self.patches(features) - self.centre, self.stem.weight @ self.whitening, self.stem.bias)
         states = [x := x.relu()]
         for block, wide, back in zip(BLOCKS, self.wide, self.back, strict=True):
             gap = block.dilation
-            taps = x[:, : -2 * gap], x[:, gap:-gap], x[:, 2 * gap :]
-            states.append(x := taps[1] + back(wide(torch.cat(taps, 2)).relu()))
+            taps = x[: -2 * gap], x[gap:-gap], x[2 * gap :]
+            states.append(x := taps[1] + back(wide(torch.cat(taps, 1)).relu_()))
         exits = zip(ENCODERS.values(), self.top, self.phones, strict=True)
         return [phones(top(states[encoder.blocks]).relu()) for encoder, top, phones in exits]
 
@@ -136,20 +144,19 @@ class Network(torch.nn.Module):
 
 
 def exits(network: Network, features: np.ndarray, answers: np.ndarray) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
-    """Each encoder's logits [clips, frames, 3, phones], and the right phones [clips, frames, 3]."""
+    """Each encoder's logits [steps, 3, phones], and the right phones [steps, 3]."""
     with torch.autocast("cpu"):
         outputs = network(torch.from_numpy(features))
     for encoder, logits in zip(ENCODERS.values(), outputs, strict=True):
-        wanted = torch.from_numpy(answers)[:, encoder.context // 2 :: STRIDE][:, : logits.shape[1]]
-        yield logits.unflatten(2, (3, len(PHONES))), wanted
+        wanted = torch.from_numpy(answers)[encoder.context // 2 :: STRIDE][: len(logits)]
+        yield logits.unflatten(1, (3, len(PHONES))), wanted
 
 
-def add_gradients(network: Network, features: np.ndarray, answers: np.ndarray) -> None:
+def add_gradients(network: Network, chances: torch.Tensor, features: np.ndarray, answers: np.ndarray) -> None:
     """Of the binary cross-entropy of each phone against the rest, so that a device needs no softmax."""
     outputs, gradients = [], []
     for name, (logits, wanted) in zip(ENCODERS, exits(network, features, answers), strict=True):
-        errors = logits.detach().sigmoid()
-        errors.scatter_(3, wanted[..., None], errors.gather(3, wanted[..., None]) - 1)
+        errors = logits.detach().sigmoid().sub_(functional.embedding(wanted, chances))
         outputs.append(logits)
         gradients.append(errors.mul_(SHARE_OF_LOSS[name] / wanted.numel()))
     torch.autograd.backward(outputs, gradients)
@@ -164,41 +171,39 @@ def main() -> None:
     stage = STAGES[arguments.stage]
     torch.manual_seed(0)
     utterances = pickle.loads((arguments.work / "aligned").read_bytes())
-    english = [each for each in utterances if each["language"] == "en"]
-    held_out = {english[number]["name"] for number in rng.choice(len(english), HELD_OUT)}
-    frames, labels = joined([each for each in utterances if each["name"] not in held_out], ("plain", "varied"))
-    check, check_labels = joined([each for each in english if each["name"] in held_out], ("plain",))
-    check = check[None].astype(np.float32) - 1, targets(check_labels[None, :, 0]).astype(np.int64)
+    frames, labels = joined([each for each in utterances if not HELD_OUT.match(each["name"])], varied=True)
+    check, check_labels = joined([each for each in utterances if HELD_OUT.match(each["name"])][::4], varied=False)
+    check = check.astype(np.float32) - 1, targets(check_labels[None, :, 0])[0].astype(np.int64)
+    del utterances
     ambience = Ambience(RATE)
-    made_up = [features(ambience.varied(5 * RATE, rng)) for _ in range(120)]
-    made_up += [features(ambience.steady(5 * RATE, -20, rng)) for _ in range(40)]
-    noise = np.concatenate([*recorded_noise(arguments.noise), *made_up])
-    stream = batches(
-        frames, labels, Acoustics(noise, frames, Noisiness(0.7, (2, 32))), stage.warped_share, arguments.stage
-    )
+    made_up = [features(ambience.varied(5 * RATE, rng)) for _ in range(360)]
+    made_up += [features(ambience.steady(5 * RATE, -20, rng)) for _ in range(80)]
+    noise = np.concatenate([*recorded_noise(arguments.noise, (0.7, 1, 1.3)), *made_up])
+    stream = batches(frames, labels, Acoustics(noise, frames, Noisiness(0.7, (-2, 26))), arguments.stage)
 
     network = Network(torch.tensor(np.concatenate([next(stream)[0] for _ in range(4)])))
     if arguments.stage:
-        network.load(arguments.work / "weights.npz")
+        network.load(arguments.work / f"stage-{arguments.stage - 1}.npz")
     kernels = [value for name, value in network.named_parameters() if value.ndim == 2 and "phones" not in name]
     others = [value for value in network.parameters() if all(value is not kernel for kernel in kernels)]
     optimizers = [
         torch.optim.Muon(kernels, weight_decay=WEIGHT_DECAY, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
         torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0.01, fused=True),
     ]
-    for step in range(1, stage.steps + 1):
-        add_gradients(network, *next(stream))
+    chances = torch.tensor(stage.targets).bfloat16()
+    for step, rate in enumerate(np.linspace(stage.first_rate, stage.last_rate, stage.steps).tolist(), 1):
+        add_gradients(network, chances, *next(stream))
         for optimizer in optimizers:
-            optimizer.param_groups[0]["lr"] = stage.rate * min(step / 100, 1 - (step - 1) / stage.steps_to_rate_zero)
+            optimizer.param_groups[0]["lr"] = rate * min(step / 100, 1)
             optimizer.step()
             optimizer.zero_grad()
-        if step in (10, 100) or step % 500 == 0:
+        if step == 100 or step % 2000 == 0:
             with torch.no_grad():
                 right = [
-                    (logits.argmax(3) == wanted)[..., 1].float().mean() for logits, wanted in exits(network, *check)
+                    (logits.argmax(2) == wanted)[..., 1].float().mean() for logits, wanted in exits(network, *check)
                 ]
             print(f"Step {step}, {time.process_time():.0f} s: held-out frames right {np.round(right, 3)}")
-            network.save(arguments.work / "weights.npz")
+            network.save(arguments.work / f"stage-{arguments.stage}.npz")
 
 
 if __name__ == "__main__":

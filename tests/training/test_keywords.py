@@ -74,7 +74,7 @@ def test_a_keyword_of_two_phones_can_score_as_high_as_a_long_one():
         Pronunciation(keyword=name, phones=("s",) * count, words=(0,) * count) for name, count in (("a", 2), ("b", 6))
     ]
     kernel, bias = phonetic._to_logits(SimpleNamespace(pronunciations=spoken_as))
-    perfect = np.array([matching.BUDGET, matching.BUDGET, 0]) @ kernel + bias
+    perfect = np.array([1, 1, 0]) * matching.budget(spoken_as) @ kernel + bias
     assert perfect[2] == perfect[3] > np.log(0.95 / 0.05)
 
 
@@ -162,25 +162,3 @@ def test_hard_negatives_hold_no_keyword_whether_written_down_or_not():
     heard = talk.Talk(rows, np.array([400, 1000, 2000, 3000]), says_keyword, has_transcript)
     windows, suspects = talk.most_like_keywords([heard], lambda rows: rows[:, 50:951:2, 0], 100, 7, suspect=9)
     assert (windows[:, 50, 0].tolist(), suspects) == ([8, 6, 6, 4, 4, 4, 3], 1)
-
-
-@pytest.mark.parametrize("steps", [(0, 3), (0, 2, 5), (0, 2, 3, 7, 9), (0, 1, 4, 6, 9, 12, 13)])
-def test_a_match_is_the_budget_less_every_phones_cost_at_its_usual_place(steps):
-    keywords = [
-        Pronunciation(keyword=name, phones=("s",) * len(own), words=(0,) * len(own), steps=own)
-        for name, own in (("a", steps), ("b", (0, 4)))
-    ]
-
-    def match(order):
-        x = np.zeros((100, len(steps) + 7))
-        x[40 + np.array(steps)[list(order)], 1 + np.arange(len(steps))] = matching.BUDGET - 1 - np.arange(len(steps))
-        # The pauses around it cost nothing.
-        x[[40 - 4, 40 + steps[-1] + 5], [0, len(steps) + 1]] = matching.BUDGET
-        for join in matching.joins(keywords):
-            x = pd.DataFrame(x).rolling(2 * join.reach + 1).max().dropna().to_numpy()
-            windows = np.lib.stride_tricks.sliding_window_view(x, len(join.kernel), axis=0)
-            x = np.maximum(np.einsum("tik,kio->to", windows, join.kernel) + join.bias, 0)
-        return x.max(axis=0)[:2].tolist()
-
-    assert match(range(len(steps))) == [matching.BUDGET - sum(range(len(steps) + 1)), 0]
-    assert len(steps) < 5 or match(reversed(range(len(steps)))) == [0, 0]

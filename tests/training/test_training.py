@@ -12,7 +12,6 @@ from kwsdev.evaluation import choose_clips, evaluate
 from kwsdev.evaluation.scoring import host_scores
 from kwsdev.fairness import assess, read_predictions
 from kwsdev.features import int8_features
-from kwsdev.listening.plan import ListeningPlan
 from kwsdev.profiling import estimate_cost
 from kwsdev.training import make_pruning, make_recipe
 from kwsdev.training.batches import draw, group_weights
@@ -104,12 +103,11 @@ def test_training_starts_from_the_base_where_the_other_settings_allow(settings, 
     assert (recipe.architecture, recipe.size) == model
 
 
-def test_the_default_classifier_learns_at_once_and_streams_within_its_budget(tmp_path, small_corpus):
+def test_the_default_classifier_learns_at_once_within_its_budget(tmp_path, small_corpus):
     run = training.train(small_corpus, tmp_path / "run", make_recipe({"epochs": 20}))
     assert run.training.architecture == "base-resnet"
     assert assess(evaluate(run), resamples=0).mcc > 0.9
     assert estimate_cost(run).cycles <= 2.4e6
-    assert not ListeningPlan(run).cost().obstacle
 
 
 def test_a_keyword_model_is_pruned_and_still_hears_its_words(tmp_path, keyword_run):

@@ -55,7 +55,7 @@ def one_clip(audio: Audio, sample_rate: int | None, frontend: AnyFrontEnd) -> np
             raise error.naming(path) from None
     if len(samples) > frontend.clip_samples and (needed := window_needed_ms(samples, rate)) > frontend.clip_ms:
         say(f"The speech takes {needed} ms, and only {frontend.clip_ms} ms are scored. For longer audio, use `detect`.")
-    return fit_clip(samples, rate, frontend.clip_samples, frontend.remove_dc, frontend.centre_speech)
+    return fit_clip(samples, rate, frontend.clip_samples, frontend.remove_dc, frontend.speech_middle)
 
 
 def _by_channel(samples: np.ndarray) -> np.ndarray:

@@ -144,16 +144,18 @@ def resample(samples: np.ndarray, old_rate: float, new_rate: float) -> np.ndarra
     return soxr.resample(samples - offset, old_rate, new_rate) + offset
 
 
-def fit_clip(samples: np.ndarray, rate: int, length: int, pad_with_offset: bool, centre: bool = False) -> np.ndarray:
+def fit_clip(
+    samples: np.ndarray, rate: int, length: int, pad_with_offset: bool, centre: int | None = None
+) -> np.ndarray:
     """Pad a short clip at its end, and cut a long one around its speech. The result is int16.
 
-    With `centre`, the middle of any clip's speech becomes the middle of the result.
+    With `centre`, the middle of any clip's speech is put at that sample of the result.
     """
-    if centre and len(samples) >= 160 * 5:
+    if centre is not None and len(samples) >= 160 * 5:
         fill = samples.mean() if pad_with_offset else 0
         short = len(samples) <= length
         middle = sum(speech_span(samples)) // 2 if short else _speech_start(samples, rate, length) + length // 2
-        return to_pcm(np.pad(samples, length, constant_values=fill)[middle + length - length // 2 :][:length])
+        return to_pcm(np.pad(samples, length, constant_values=fill)[middle + length - centre :][:length])
     if len(samples) > length:
         start = _speech_start(samples, rate, length)
         samples = samples[start : start + length]

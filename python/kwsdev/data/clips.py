@@ -35,7 +35,7 @@ def load_audio(corpus: Corpus, frontend: AnyFrontEnd) -> Rows:
         _DECODER_VERSION,
         frontend.sample_rate,
         frontend.remove_dc,
-        frontend.centre_speech,
+        frontend.speech_middle,
         corpus.clips["digest"].tolist(),
     ]
     return cached_rows(key, (len(corpus), frontend.clip_samples), np.int16, lambda: _decode(corpus, frontend))
@@ -109,7 +109,7 @@ def _decode(corpus: Corpus, frontend: AnyFrontEnd) -> Iterator[np.ndarray]:
         fit = partial(
             fit_clip, rate=frontend.sample_rate, length=frontend.clip_samples, pad_with_offset=frontend.remove_dc
         )
-        fitted = fit(samples, centre=frontend.centre_speech)
+        fitted = fit(samples, centre=frontend.speech_middle)
         if condition not in corpus.changes:
             return fitted
         # After cutting, so that every condition holds the same part of the recording.

@@ -19,6 +19,8 @@ from kwsdev.data.audio import to_pcm
 from kwsdev.data.corpus import digest_files
 from kwsdev.data.voices import RATE, Voice
 
+# Raise it when the voices come to say a text differently, so that cached clips are not used for new runs.
+_EDITION = 2
 _TAKES_A_SPEAKER = 2
 # Of every ten speakers.
 _SPLITS = ("train",) * 8 + ("validation", "test")
@@ -30,7 +32,7 @@ def spoken_clips(
     """Rows for a corpus, with absolute paths. The `texts` take turns, and each voice gives at `most` so many clips."""
     rows = []
     for voice in voices:
-        key = hashlib.sha256(json.dumps([voice.name, list(texts), language]).encode()).hexdigest()[:16]
+        key = hashlib.sha256(json.dumps([_EDITION, voice.name, list(texts), language]).encode()).hexdigest()[:16]
         folder = cache_folder("speech") / key
         paths = [folder / f"{take}.flac" for take in range(min(voice.takes, most or voice.takes))]
         with FileLock(cache_folder("locks") / key):

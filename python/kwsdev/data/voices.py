@@ -15,6 +15,7 @@ import soundfile
 
 from kwsdev.common.errors import KwsdevError
 from kwsdev.common.progress import say
+from kwsdev.data.accents import with_any_accent
 from kwsdev.data.audio import resample
 from kwsdev.data.phones import ipa_of
 from kwsdev.data.synthetic import espeak
@@ -80,7 +81,7 @@ class Kokoro(_Neural):
         self._tokens = json.loads(tokenizer.read_text(encoding="utf-8"))["model"]["vocab"]
 
     def speak(self, text: str, language: str, speaker: np.random.Generator, take: np.random.Generator) -> np.ndarray:
-        ipa = ipa_of([text], _accent(language, speaker))[0] + take.choice(_ENDINGS)
+        ipa = _ipa(text, _accent(language, speaker), speaker) + take.choice(_ENDINGS)
         tokens = [self._tokens[letter] for letter in ipa if letter in self._tokens]
         first, second = (
             np.fromfile(path, np.float32).reshape(-1, 256) for path in speaker.choice(np.array(self._styles), 2)
@@ -103,7 +104,7 @@ class Piper(_Neural):
 
     def speak(self, text: str, language: str, speaker: np.random.Generator, take: np.random.Generator) -> np.ndarray:
         own, numbers = self._settings["espeak"]["voice"], self._settings["phoneme_id_map"]
-        ipa = ipa_of([text], own if own[:2] == language[:2] else language)[0] + take.choice(_ENDINGS)
+        ipa = _ipa(text, own if own[:2] == language[:2] else language, speaker) + take.choice(_ENDINGS)
         tokens = [token for letter in f"^{ipa}" if letter in numbers for token in numbers[letter] + numbers["_"]]
         speakers = self._settings["num_speakers"]
         samples = self._run(
@@ -177,6 +178,11 @@ def _from_hub(repository: str, patterns: list[str]) -> Path:
         if all(any(folder.glob(pattern)) for pattern in patterns):
             return folder
     raise KwsdevError(f"Could not get {repository} from Hugging Face: {cause}. --voice also takes a folder.")
+
+
+def _ipa(text: str, language: str, speaker: np.random.Generator) -> str:
+    ipa = ipa_of([text], language)[0]
+    return with_any_accent(ipa, speaker) if language.split("-")[0] == "en" else ipa
 
 
 def _accent(language: str, speaker: np.random.Generator) -> str:

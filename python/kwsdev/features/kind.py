@@ -23,11 +23,19 @@ class FrontEndKind(BaseModel):
     step_ms: float = Field(20, ge=1, le=256)
     # Pads a short clip on both sides, for a model that needs to hear something before the word. It changes no C.
     centre_speech: bool = Field(False, exclude_if=lambda centred: not centred)
+    speech_offset_ms: int = Field(0, ge=-2000, le=2000, exclude_if=lambda offset: not offset)
+
+    @property
+    def speech_middle(self) -> int | None:
+        """The sample of a clip at which the middle of its speech is put, if it is moved at all."""
+        return self.clip_samples // 2 + self.speech_offset_ms * self.sample_rate // 1000 if self.centre_speech else None
 
     @model_validator(mode="after")
     def _check_frame(self) -> Self:
         if self.frame_ms > self.clip_ms:
             raise ValueError(f"frame_ms ({self.frame_ms:g}) cannot exceed clip_ms ({self.clip_ms})")
+        if self.speech_offset_ms and not (self.centre_speech and abs(self.speech_offset_ms) < self.clip_ms / 2):
+            raise ValueError("speech_offset_ms needs centre_speech, and must be less than half of clip_ms")
         return self
 
     def _check_band_limits(self, low_hz: float, high_hz: float) -> None:

@@ -12,14 +12,6 @@ from kwsdev.listening.plan import Detection
 from kwsdev.runs import Run
 
 
-def grace_seconds(run: Run) -> float:
-    """How long after a word's end a detection may be of that word.
-
-    The phonetic model answers when a keyword has reached the middle of its window.
-    """
-    return max(GRACE_SECONDS, run.frontend.clip_ms / 2000 * (run.training.architecture == "phonetic"))
-
-
 def detections_table(run: Run, stream: Stream, detections: Sequence[Detection]) -> pd.DataFrame:
     """A row for each word of the stream, and then one with no label for each detection outside all words.
 
@@ -35,12 +27,11 @@ def detections_table(run: Run, stream: Stream, detections: Sequence[Detection]) 
 
     answers, heard_at = np.full(len(events), UNKNOWN, object), np.full(len(events), np.nan)
     false, stray = np.zeros(len(events), int), []
-    grace = grace_seconds(run)
-    latest_end = np.maximum.accumulate(ends) + grace
+    latest_end = np.maximum.accumulate(ends) + GRACE_SECONDS
     for number, (time, word) in enumerate(zip(times, words, strict=True)):
         # In connected speech several words are within their grace, and the detection may be of any.
         nearby = range(np.searchsorted(latest_end, time), np.searchsorted(starts, time, "right"))
-        open_events = [event for event in nearby if time <= ends[event] + grace]
+        open_events = [event for event in nearby if time <= ends[event] + GRACE_SECONDS]
         unheard = [event for event in open_events if labels[event] == word != answers[event]]
         if unheard:
             answers[unheard[0]], heard_at[unheard[0]] = word, time
@@ -51,7 +42,7 @@ def detections_table(run: Run, stream: Stream, detections: Sequence[Detection]) 
         else:
             stray.append(number)
 
-    limits = np.minimum(ends + grace, np.append(starts[1:], stream.seconds)[: len(starts)])
+    limits = np.minimum(ends + GRACE_SECONDS, np.append(starts[1:], stream.seconds)[: len(starts)])
     delay = np.where(answers == labels, heard_at - ends, np.nan)
     table = events.assign(
         label=labels, prediction=answers, time=heard_at, delay=delay, false_detections=false, seconds=limits - starts

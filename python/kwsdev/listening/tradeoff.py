@@ -12,10 +12,9 @@ from kwsdev.common.progress import progress_bar, say
 from kwsdev.common.tables import spelling_key
 from kwsdev.data import Corpus, load_audio
 from kwsdev.data.background import Background, Part
-from kwsdev.data.streams import joined_stream
+from kwsdev.data.streams import GRACE_SECONDS, joined_stream
 from kwsdev.listening.host import Detector, Windows, score_stream
 from kwsdev.listening.plan import ListeningPlan
-from kwsdev.listening.scoring import grace_seconds
 from kwsdev.runs import Run
 
 _MOST_CLIPS = 1500
@@ -35,9 +34,8 @@ def keyword_peaks(run: Run, corpus: Corpus) -> dict[str, np.ndarray]:
         spoken = corpus.with_clips(corpus.clips.iloc[np.random.default_rng(0).permutation(rows)[:_MOST_CLIPS]])
         stream = joined_stream(spoken, load_audio(spoken, run.frontend), rate)
         windows = _joined(score_stream(plan, stream.pieces()))
-        grace = grace_seconds(run)
         for label, start, end in stream.events[["label", "start", "end"]].to_numpy():
-            keyword, (first, last) = keywords[spelling_key(label)], np.array([start, end + grace]) * rate
+            keyword, (first, last) = keywords[spelling_key(label)], np.array([start, end + GRACE_SECONDS]) * rate
             first, last = np.searchsorted(windows.ends, [first, last])
             scores = windows.scores[max(0, first + 1 - plan.smoothing) : last, run.labels.index(keyword)]
             means = np.convolve(_probabilities(scores), np.ones(plan.smoothing), "valid") if len(scores) else [0]

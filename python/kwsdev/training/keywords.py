@@ -26,12 +26,12 @@ from kwsdev.training.recipe import Recipe
 from kwsdev.training.training_data import split_speakers, with_labels_and_folds
 
 # With fewer recordings of a keyword than the first, none is held out. With fewer than the second, some are synthesized.
-_TOO_FEW_TO_SPLIT, _ENOUGH_RECORDINGS = 25, 100
+_TOO_FEW_TO_SPLIT, _ENOUGH_RECORDINGS = 25, 400
 _CLIPS_TO_TIME = 48
 _MOST_PHONES = 26
 _SAMPLES = 6
 # How fast the base's own layers learn, from so many recordings of each keyword. Fewer would make them forget people.
-_TUNING = {0: 0.0, _TOO_FEW_TO_SPLIT: 0.15, 400: 0.5}
+_TUNING = {0: 0.0, 5: 0.05, _TOO_FEW_TO_SPLIT: 0.15, _ENOUGH_RECORDINGS: 0.5}
 _LONGEST = FRONTEND.model_copy(update={"clip_ms": 4000, "centre_speech": True})
 
 
@@ -76,7 +76,7 @@ def prepare(corpus: Corpus | None, recipe: Recipe) -> tuple[Corpus, Recipe]:
         say(f"Listening for {each.keyword} as {each}, {origin}.")
     tuning = max(pace for least, pace in _TUNING.items() if recordings.min() >= least)
     # Words that are not as they are written are mostly of another language, whose sounds the base knows less well.
-    tuning = max(_TUNING.values()) if tuning and spoken != written else tuning
+    tuning = max(_TUNING.values()) if recordings.min() >= _TOO_FEW_TO_SPLIT and spoken != written else tuning
     tuning = tuning if recipe.tuning is None else recipe.tuning
     return corpus, _with_window(recipe.model_copy(update={"pronunciations": pronunciations, "tuning": tuning}))
 
@@ -151,11 +151,14 @@ def _joined(corpus: Corpus, keywords: list[str], clips_of: Callable[[str], pd.Da
 
 
 def _with_window(recipe: Recipe) -> Recipe:
-    frames, frontend = phonetic.smallest_input(recipe)[0], recipe.frontend
-    needed = round(frontend.frame_ms + (frames - 1) * frontend.step_ms)
+    window, frontend = phonetic.window(recipe), recipe.frontend
+    needed = round(frontend.frame_ms + (window.frames - 1) * frontend.step_ms)
     if needed > _LONGEST.clip_ms:
         longest = max(recipe.pronunciations, key=lambda each: each.steps[-1])
         raise KwsdevError(f"{longest.keyword!r} takes too long to say. Choose a phrase of under about two seconds.")
     if frontend.clip_ms not in (FRONTEND.clip_ms, needed):
         say(f"The window is {needed} ms, which these keywords need, and not the clip_ms of {frontend.clip_ms}.")
-    return recipe.model_copy(update={"frontend": frontend.model_copy(update={"clip_ms": needed})})
+    offset = round((window.speech_middle - window.frames / 2) * frontend.step_ms) * frontend.centre_speech
+    return recipe.model_copy(
+        update={"frontend": frontend.model_copy(update={"clip_ms": needed, "speech_offset_ms": offset})}
+    )

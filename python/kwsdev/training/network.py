@@ -56,8 +56,9 @@ def fit(
     def step(features: tf.Tensor, targets: tf.Tensor, rate: tf.Tensor) -> tf.Tensor:
         with tf.GradientTape() as tape:
             logits = (network(features, training=True) - np.log(rarity, dtype=np.float32)) / temperature
-            loss = tf.reduce_mean(keras.losses.categorical_crossentropy(targets, logits, True, recipe.label_smoothing))
-            loss += sum(network.losses)
+            losses = keras.losses.categorical_crossentropy(targets, logits, True, recipe.label_smoothing)
+            # The base model is sure of a clip that is silent or wrongly cut, which would then outweigh all the others.
+            loss = tf.reduce_mean(tf.math.log1p(losses) if recipe.matches_phones else losses) + sum(network.losses)
         optimizer.apply(tape.gradient(loss, optimizer.variables), rate)
         return loss
 

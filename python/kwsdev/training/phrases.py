@@ -8,7 +8,6 @@ import numpy as np
 
 from kwsdev.base import SILENT
 from kwsdev.common.defaults import SILENCE, UNKNOWN
-from kwsdev.data.phones import VOWELS
 from kwsdev.training.pronunciation import Pronunciation
 from kwsdev.training.sources import Example, Source
 from kwsdev.training.spectra import excerpts
@@ -27,9 +26,9 @@ class Spoken(NamedTuple):
     bounds: np.ndarray
 
     @property
-    def middle(self) -> float:
-        """Between the middles of the first and last phones."""
-        return float(self.bounds[[0, 1, -2, -1]].mean())
+    def last(self) -> float:
+        """The middle of the last phone."""
+        return float(self.bounds[-2:].mean())
 
     @property
     def level(self) -> float:
@@ -38,16 +37,12 @@ class Spoken(NamedTuple):
 
 @dataclass(frozen=True)
 class Keyword:
-    """`odds` rise to 1 over its clips, by the chance of drawing each."""
+    """`odds` rise to 1 over its clips, by the chance of drawing each. A window has its last phone at frame `last`."""
 
     pronunciation: Pronunciation
     clips: Sequence[Spoken]
     odds: np.ndarray
-
-    @property
-    def needs_pauses(self) -> bool:
-        """One syllable is a part of too many other words, so it is a keyword only when it is said alone."""
-        return sum(phone in VOWELS for phone in self.pronunciation.phones) < 2
+    last: float
 
     def draw(self, rng: np.random.Generator) -> Spoken:
         return self.clips[int(np.searchsorted(self.odds[:-1], rng.random()))]
@@ -69,9 +64,13 @@ class Keyword:
 
 @dataclass
 class Phrases:
-    """`speech` and `noise` are long features. `hard` has windows of other sound, the most like a keyword first."""
+    """A window has so many `frames`, and a keyword lies about the frame `middle`, as do the `other_words`.
+
+    `speech` and `noise` are long features. `hard` has windows of other sound, the most like a keyword first.
+    """
 
     frames: int
+    middle: float
     keywords: Sequence[Keyword]
     other_words: np.ndarray
     speech: np.ndarray
@@ -79,15 +78,17 @@ class Phrases:
     hard: np.ndarray
 
     def sources(self) -> list[Source]:
+        # A word with half of it changed is seldom said, and much like the same word said unclearly.
+        phrases = float(np.mean([keyword.pronunciation.words[-1] > 0 for keyword in self.keywords]))
         return [
-            Source(0.27, self.whole),
-            Source(0.08, self.joined),
-            Source(0.08, self.partial),
-            Source(0.2, self.changed),
+            Source(0.35 - 0.08 * phrases, self.whole),
+            Source(0.04 + 0.04 * phrases, self.joined),
+            Source(0.03 + 0.05 * phrases, self.partial),
+            Source(0.05 + 0.15 * phrases, self.changed),
             Source(0.12 * bool(len(self.other_words)), self.other_word),
             Source(0.2 * bool(len(self.hard)), self.hard_negative),
             Source(0.03, self.any_speech),
-            Source(0.04, self.no_speech),
+            Source(0.05, self.no_speech),
         ]
 
     def whole(self, rng: np.random.Generator) -> Example:
@@ -122,15 +123,16 @@ class Phrases:
 
     def other_word(self, rng: np.random.Generator) -> Example:
         clip = self.other_words[rng.integers(len(self.other_words))]
-        return Example(self._window(clip, len(clip) / 2 + rng.normal(0, 4), rng), UNKNOWN)
+        return Example(self._window(clip, self.middle + rng.normal(0, 4), self.middle, rng), UNKNOWN)
 
     def hard_negative(self, rng: np.random.Generator) -> Example:
         found = self._any_hard(rng).copy()
+        middle = round((len(found) - self.frames) / 2 + self.middle)
         if rng.random() < 0.25:
             # Said alone, as a keyword is.
             half = self._any_keyword(rng).pronunciation.steps[-1] + rng.integers(3, 10)
-            found[: max(0, len(found) // 2 - half)] = found[len(found) // 2 + half :] = SILENT
-        return Example(self._window(found, len(found) / 2, rng), UNKNOWN)
+            found[: max(0, middle - half)] = found[middle + half :] = SILENT
+        return Example(self._window(found, middle, self.middle, rng), UNKNOWN)
 
     def as_found(self, rng: np.random.Generator) -> Example:
         """A hard negative that is not to be varied, since most changes leave it less like a keyword."""
@@ -155,16 +157,16 @@ class Phrases:
         before = features[: max(0, spoken.bounds[0] - rng.integers(1, 12))]
         after = features[spoken.bounds[-1] + rng.integers(1, 12) :]
         for side, chance in ((before, _TALK_BEFORE), (after, _TALK_AFTER)):
-            if len(side) and rng.random() < chance and not keyword.needs_pauses:
+            if len(side) and rng.random() < chance and not keyword.pronunciation.needs_pauses:
                 talk = excerpts(self.speech, 1, len(side), rng)[0]
                 side[:] = talk + (level - _level(talk) + rng.normal(-0.2, 0.3))
-        return self._window(features, spoken.middle, rng)
+        return self._window(features, spoken.last, keyword.last, rng)
 
-    def _window(self, features: np.ndarray, middle: float, rng: np.random.Generator) -> np.ndarray:
-        """About that frame, often at a pace that wanders. Beyond the features is silence."""
+    def _window(self, features: np.ndarray, frame: float, place: float, rng: np.random.Generator) -> np.ndarray:
+        """With that frame at that place, often at a pace that wanders. Beyond the features is silence."""
         wander = np.interp(np.arange(self.frames), np.linspace(0, self.frames, 16), rng.normal(0, 0.15, 16))
         places = np.exp((rng.uniform(*np.log(_PACE)) + wander) * (rng.random() < _PACED_SHARE)).cumsum()
-        places = (places - places[self.frames // 2] + middle + rng.uniform(-1, 2)).astype(int)
+        places = (places - places[round(place)] + frame + rng.uniform(-1, 2)).astype(int)
         inside = (places >= 0) & (places < len(features))
         return np.where(inside[:, None], features.take(places, axis=0, mode="clip"), SILENT).astype(np.float32)
 

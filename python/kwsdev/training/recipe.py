@@ -213,7 +213,7 @@ def _architecture(given: Mapping[str, Any], origin: object) -> str:
 
 def _suits(architecture: str, frontend: FrontEnd, settings: Mapping[str, Any]) -> bool:
     """Whether the settings meet the needs of one of `PRETRAINED`."""
-    free = {"clip_ms", "centre_speech", "arithmetic"}
+    free = {"clip_ms", "centre_speech", "speech_offset_ms", "arithmetic"}
     if frontend.model_dump(exclude=free) != FRONTEND.model_dump(exclude=free):
         return False
     if architecture == BASE_RESNET:

@@ -35,6 +35,12 @@ def smooth_curves(count: int, length: int, knots: int, spread: float, rng: np.ra
     return (rng.normal(0, spread, (count, knots)) @ shares).astype(np.float32)
 
 
+def warped_bands(features: np.ndarray, sources: np.ndarray) -> np.ndarray:
+    """Each band of each clip is taken from the place, between two bands, that `sources` [clips, bands] gives."""
+    bands = np.arange(features.shape[2], dtype=np.float32)
+    return features @ np.maximum(1 - np.abs(sources.astype(np.float32).clip(0, bands[-1])[:, None] - bands[:, None]), 0)
+
+
 def masked(features: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """With uneven gains, and up to 100 ms and five bands hidden, as in SpecAugment (Park et al., 2019)."""
     count, length, bands = features.shape
@@ -62,10 +68,9 @@ class Acoustics:
     def __call__(self, features: np.ndarray, warped: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """The `warped` clips have their formants moved. That blurs them, so a model must hear sharp speech too."""
         count, length, bands = features.shape
-        places = np.arange(bands, dtype=np.float32)
-        moved = (places + smooth_curves(count, bands, 4, 0.45, rng) + _each(rng.normal(0, 0.4, count))[:, 0])[:, None]
-        warp = np.maximum(1 - np.abs(moved.clip(0, bands - 1) - places[:, None]), 0)
-        power = self._at_level(self._power(np.where(warped[:, None, None], features @ warp, features)), 0)
+        moved = np.arange(bands) + smooth_curves(count, bands, 4, 0.45, rng) + rng.normal(0, 0.4, (count, 1))
+        features = np.where(warped[:, None, None], warped_bands(features, moved), features)
+        power = self._at_level(self._power(features), 0)
         if len(rows := np.flatnonzero(rng.random(count) < _ROOM_CHANCE)):
             decay = 10 ** (-6 * FRONTEND.step_ms / rng.uniform(150, 800))
             echo = signal.lfilter(

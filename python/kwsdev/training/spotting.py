@@ -22,6 +22,7 @@ from kwsdev.training.recipe import Recipe
 from kwsdev.training.sources import Example, draw_examples
 from kwsdev.training.spectra import Acoustics, excerpts
 from kwsdev.training.talk import background_talk, carried_talk, most_like_keywords
+from kwsdev.training.throats import in_other_voices
 from kwsdev.training.training_data import TrainingData
 
 _MOST_CLIPS_A_LABEL = 3000
@@ -29,8 +30,8 @@ _HARD_WINDOWS = 4000
 # A hard negative is this many frames wider than the model's window, since its pace is varied.
 _MARGIN = 24
 _SEARCHES, _RANKINGS, _FEWEST_STEPS = 2, 8, 100
-# With this many recordings of a keyword, they are drawn as often as its synthetic clips.
-_RECORDINGS_WORTH_HALF = 15
+# Synthetic clips are drawn as often as all the recordings, or as this many if there are fewer.
+_LEAST_WORTH_OF_SYNTHETIC = 15
 _WARPED_SHARE = 0.5
 _UNVARIED_SHARE = 0.15
 _ESPEAK_WEIGHT = 0.25
@@ -57,9 +58,14 @@ class Spotting:
         samples = [talk.sample(rng) for talk in self._talks]
         speech, noise = ([row for sample in samples for row in sample[kind]] for kind in (0, 1))
         others = rng.permutation(rows[training_data.seen.clips["label"].iloc[rows] == UNKNOWN])[:_MOST_CLIPS_A_LABEL]
+        window = phonetic.window(recipe)
         self._phrases = Phrases(
-            frames=recipe.frontend.frames,
-            keywords=[_keyword(each, training_data, rows, recipe, rng) for each in recipe.pronunciations],
+            frames=window.frames,
+            middle=window.speech_middle,
+            keywords=[
+                Keyword(each, *_clips_and_odds(each, training_data, rows, recipe, rng), last)
+                for each, last in zip(recipe.pronunciations, window.last_phones, strict=True)
+            ],
             other_words=_features(training_data, others, recipe),
             speech=np.concatenate(speech),
             noise=np.concatenate([carried_sounds().noise, _ambience(training_data, rng), *noise]),
@@ -83,7 +89,7 @@ class Spotting:
             unvaried = int(_UNVARIED_SHARE * self._recipe.batch_size) * bool(len(phrases.hard))
             found = [phrases.as_found(rng) for _ in range(unvaried)]
             features, answers = draw_examples(phrases.sources(), self._recipe.batch_size - unvaried, rng)
-            varied = self._acoustics(features, rng.random(len(features)) < _WARPED_SHARE, rng)
+            varied = self._acoustics(in_other_voices(features, rng), rng.random(len(features)) < _WARPED_SHARE, rng)
             targets = one_hot[self._labels.get_indexer([*answers, *(each.label for each in found)])]
             yield np.stack([*varied, *(each.sound for each in found)]), targets
 
@@ -109,23 +115,23 @@ def with_other_sounds(features: np.ndarray, rng: np.random.Generator) -> np.ndar
     return mixed
 
 
-def _keyword(
+def _clips_and_odds(
     pronunciation: Pronunciation,
     training_data: TrainingData,
     rows: np.ndarray,
     recipe: Recipe,
     rng: np.random.Generator,
-) -> Keyword:
+) -> tuple[list[Spoken], np.ndarray]:
     clips = training_data.seen.clips.iloc[rows]
     own = rng.permutation(rows[clips["label"] == pronunciation.keyword])[:_MOST_CLIPS_A_LABEL]
     clips, features = training_data.seen.clips.iloc[own], _features(training_data, own, recipe)
     synthetic = is_synthetic(clips)
     weights = np.where(clips["speaker"].str.startswith("espeak-"), _ESPEAK_WEIGHT, 1)
     if synthetic.any() and not synthetic.all():
-        weights[synthetic] *= _RECORDINGS_WORTH_HALF / weights[synthetic].sum()
+        weights[synthetic] *= max(_LEAST_WORTH_OF_SYNTHETIC, (~synthetic).sum()) / weights[synthetic].sum()
     weights *= group_weights(clips) if recipe.balance_groups else 1
     bounds = align(log_probabilities(features), pronunciation).bounds
-    return Keyword(pronunciation, list(map(Spoken, features, bounds)), weights.cumsum() / weights.sum())
+    return list(map(Spoken, features, bounds)), weights.cumsum() / weights.sum()
 
 
 def _features(training_data: TrainingData, rows: np.ndarray, recipe: Recipe) -> np.ndarray:

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from kwsdev.base import STRIDE
 from kwsdev.common.progress import progress_bar
 from kwsdev.common.tables import write_table
 from kwsdev.compiler import read_model
@@ -27,6 +28,7 @@ from kwsdev.runs import (
     write_run,
 )
 from kwsdev.runs.outputs import probabilities
+from kwsdev.training.architectures import phonetic
 from kwsdev.training.backend import keras, start_afresh
 from kwsdev.training.batches import batches, draw, group_weights
 from kwsdev.training.job import DENSE, Job, Part, Weights, write_weights
@@ -39,9 +41,15 @@ from kwsdev.training.spotting import Spotting, with_other_sounds
 from kwsdev.training.training_data import TrainingData
 
 # Until a background shows what they give. A model that learnt from negatives tells words apart over a longer time.
-# The phonetic model holds its highest score for a while itself, so smoothing would only delay it.
-_FROM_BASE = DetectorRecord(threshold=0.65, smoothing_ms=80)
 _FROM_SCRATCH = DetectorRecord(threshold=0.8, smoothing_ms=400)
+# In a row, at which one keyword may match.
+_MOST_MATCHING_STEPS = 10
+
+
+def _from_base(recipe: Recipe) -> DetectorRecord:
+    """The model holds its highest score for a while itself. Smoothing would only delay it, and the rest outlasts it."""
+    held_ms = (phonetic.window(recipe).places + _MOST_MATCHING_STEPS) * STRIDE * recipe.frontend.step_ms
+    return DetectorRecord(threshold=0.65, smoothing_ms=80, refractory_ms=max(held_ms, DetectorRecord().refractory_ms))
 
 
 def execute(job: Job, training_data: TrainingData, draft: Path) -> None:
@@ -57,7 +65,7 @@ def execute(job: Job, training_data: TrainingData, draft: Path) -> None:
 
     if job.recipe.keywords:
         if job.recipe.makes_negatives:
-            run = with_detector(run, _FROM_BASE if job.recipe.matches_phones else _FROM_SCRATCH)
+            run = with_detector(run, _from_base(job.recipe) if job.recipe.matches_phones else _FROM_SCRATCH)
         held_out = job.held_out(training_data.background)
         with_detector(run, chosen_detector(run, held_out_clips(run, training_data.seen), held_out, job.goal))
 

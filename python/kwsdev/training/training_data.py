@@ -60,10 +60,10 @@ class TrainingDataCache:
 
     def __init__(self, corpus: Corpus) -> None:
         self._corpus = corpus
-        self._gathered: dict[tuple[int, int, bool, bool], TrainingData] = {}
+        self._gathered: dict[tuple[int, int, bool, int | None], TrainingData] = {}
 
     def __call__(self, frontend: FrontEnd) -> TrainingData:
-        key = frontend.sample_rate, frontend.clip_samples, frontend.remove_dc, frontend.centre_speech
+        key = frontend.sample_rate, frontend.clip_samples, frontend.remove_dc, frontend.speech_middle
         if key not in self._gathered:
             audio = load_audio(self._corpus.outside_test(), frontend)
             noise = noise_bank(self._corpus.noise, frontend.sample_rate)

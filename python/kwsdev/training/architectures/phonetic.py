@@ -3,13 +3,13 @@
 It starts from weights that already detect the keywords, and pads nothing along time, so it streams.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from kwsdev.base import BLOCKS, ENCODERS, STRIDE, base_layers
 from kwsdev.common.defaults import NOT_KEYWORDS, SILENCE
-from kwsdev.training.matching import BUDGET, joins, phone_costs, phone_matches
+from kwsdev.training.matching import budget, joins, phone_costs, phone_matches, steps_after
 
 if TYPE_CHECKING:
     from kwsdev.training.recipe import Recipe
@@ -26,13 +26,32 @@ _USUAL_COST_A_PHONE = 2.0
 _LEAST_BEST_LOGIT = 3.0
 # With few recordings, phones' costs that learn any faster come to fit synthetic voices and miss people.
 _CAUTIOUS_PACE = 0.075
-# The steps at which the middle of a keyword may lie in a window.
-_PLACES = 5
+# The steps at which a keyword may end in a window. A clip is placed by its loudness, which is only roughly right.
+_PLACES = 9
+
+
+class Window(NamedTuple):
+    """In frames: its length, the middle of a clip's speech, and the middle of each keyword's last phone."""
+
+    frames: int
+    speech_middle: float
+    last_phones: list[float]
+    places: int
+
+
+def window(recipe: "Recipe") -> Window:
+    """It ends as soon after a keyword as may be. Keywords of unlike lengths need more places to share one middle."""
+    used, context = joins(recipe.pronunciations), ENCODERS[recipe.size].context
+    halves = np.array([STRIDE * each.steps[-1] / 2 for each in recipe.pronunciations])
+    to_end = halves + [context / 2 + STRIDE * steps_after(each, used) for each in recipe.pronunciations]
+    places = _PLACES + int(np.ptp(to_end) / STRIDE)
+    frames = context + STRIDE * (sum(join.steps for join in used) + places - 1)
+    middle = frames - (to_end.max() + to_end.min() + STRIDE * (places - 1)) / 2
+    return Window(frames, middle, (middle + halves).tolist(), places)
 
 
 def smallest_input(recipe: "Recipe") -> tuple[int, int]:
-    matching = sum(join.steps for join in joins(recipe.pronunciations)) if recipe.pronunciations else 0
-    return ENCODERS[recipe.size].context + STRIDE * (matching + _PLACES - 1) * bool(matching), 1
+    return window(recipe).frames if recipe.pronunciations else ENCODERS[recipe.size].context, 1
 
 
 def logits(features: Any, classes: int, recipe: "Recipe") -> Any:
@@ -51,7 +70,10 @@ def logits(features: Any, classes: int, recipe: "Recipe") -> Any:
     )
     x = convolved(x, phone_matches(spoken), fixed)
     for join in joins(spoken):
-        x = convolved(TimeMaxPool((2 * join.reach + 1, 1), 1)(x), (join.kernel, join.bias), fixed)
+        pooled = TimeMaxPool((join.pool, 1), 1)(x) if join.pool > 1 else x
+        if join.bypass:
+            pooled = keras.layers.Concatenate()([pooled, keras.layers.Cropping2D(((join.pool - 1, 0), (0, 0)))(x)])
+        x = convolved(pooled, (join.kernel, join.bias), fixed)
     x = convolved(x, _to_logits(recipe), (0, 4), relu=False, name=LOGITS_IN_TIME)
     return keras.layers.GlobalMaxPooling2D()(x)
 
@@ -60,10 +82,10 @@ def _to_logits(recipe: "Recipe") -> tuple[np.ndarray, np.ndarray]:
     """A keyword's logit falls with its cost, that of silence falls with any speech, and `_unknown_` is the rest."""
     labels = sorted([*(each.keyword for each in recipe.pronunciations), *NOT_KEYWORDS])
     kernel = np.zeros((len(recipe.pronunciations) + 1, len(labels)), np.float32)
-    bias = np.zeros(len(labels), np.float32)
+    bias, most = np.zeros(len(labels), np.float32), budget(recipe.pronunciations)
     for number, each in enumerate(recipe.pronunciations):
         usual = _USUAL_COST_A_PHONE * len(each.phones)
         slope = max(_LOGIT_A_COST, _LEAST_BEST_LOGIT / usual)
-        kernel[number, labels.index(each.keyword)], bias[labels.index(each.keyword)] = slope, slope * (usual - BUDGET)
+        kernel[number, labels.index(each.keyword)], bias[labels.index(each.keyword)] = slope, slope * (usual - most)
     kernel[-1, labels.index(SILENCE)], bias[labels.index(SILENCE)] = -0.5, 0.5
     return kernel, bias
