@@ -61,7 +61,7 @@ def training(name, data, background, kokoro):
         clips = clips[some_speakers(clips, 10) & (clips["label"] == PHRASE)]
     if name == "native":
         clips = clips[clips["first_language"] == "english"]
-    return clips, settings | ({} if name == "no-background" else {"background": background})
+    return clips, settings | ({"voices": ["espeak"]} if name == "no-background" else {"background": background})
 
 
 def missed(plan, paths, noises):

@@ -63,9 +63,10 @@ def test_one_wrong_word_costs_more_than_the_same_spread_over_all():
     assert wrong > 1.5 * accented
 
 
-def test_a_short_keyword_does_not_wait_for_a_long_one():
-    short = keyword((0, 3))
-    found = costs_in_time([short, PHRASE], short.steps, [0, 0])[:, 0]
+@pytest.mark.parametrize(("last", "wait"), [("n", 0), ("i", 4)])
+def test_a_short_keyword_waits_only_if_it_ends_in_a_vowel_and_not_for_a_long_one(last, wait):
+    short = keyword((0, 3, 5)).model_copy(update={"phones": ("i", "i", last)})
+    found = costs_in_time([short, PHRASE], short.steps, [0] * 3)[:, 0]
     after_last_phone = np.flatnonzero(found < 1e-4) - START - short.steps[-1]
-    assert after_last_phone.mean() == pytest.approx(matching.steps_after(short, matching.joins([short, PHRASE])), abs=1)
-    assert after_last_phone[0] <= PAUSE_AFTER + 3
+    assert after_last_phone.mean() == pytest.approx(matching.steps_after([short, PHRASE])[0], abs=1)
+    assert PAUSE_AFTER <= after_last_phone[0] - wait <= PAUSE_AFTER + 3

@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kwsdev.base import base_layers
-from kwsdev.data.phones import PHONES
+from kwsdev.data.phones import PHONES, VOWELS
 from kwsdev.training.pronunciation import Pronunciation
 
 # A phone's cost is the sum of those for the phone before it, itself, the phone after it, and one left to learn.
@@ -26,12 +26,16 @@ _COST_WEIGHTS = (0.8, 0.9, 0.8, 0.1)
 _ACROSS_WORDS = 0.5
 # A phone costs nothing until its log odds fall below this.
 _FREE_LOGIT = -1.0
+# Speech is averaged over the whole keyword, and must still show in int8 beside the costs.
+_SPEECH_WEIGHT = 4
 _PAUSE_WEIGHTS = np.array([0.19, 0.59, 0.19, 0.03])
 # For the first join, the second, and the rest: the steps that a part may choose from, and those on either side of its
 # usual place over which it is averaged. The averaging makes a part cost more the further it moves.
 _FREEDOM = ((2, 1), (2, 2), (3, 2))
 # How many steps sooner and later than usual a word may end after the one before it. People pause between words.
 _SOONER, _LATER = 4, 10
+# Among several keywords, one that ends in a vowel waits this long. Otherwise "go" is heard in "down" before it ends.
+_WAIT_STEPS = 4
 _ALLOWANCE_A_PHONE, _EXCESS_WEIGHT = 3.0, 2.0
 _LEAST_BUDGET, _BUDGET_A_PHONE = 48.0, 4.0
 
@@ -87,7 +91,7 @@ def phone_costs(pronunciations: Sequence[Pronunciation], size: str) -> tuple[np.
         own[last_of_word, 2] *= _ACROSS_WORDS
         own[last_of_word + 1, 0] *= _ACROSS_WORDS
         weights += [*pause * first, *own.flat, *pause * last]
-    columns, scale = [*columns, len(PHONES)], np.array([*weights, 1], np.float32)
+    columns, scale = [*columns, len(PHONES)], np.array([*weights, _SPEECH_WEIGHT], np.float32)
     return -kernel[:, columns] * scale, (_FREE_LOGIT - bias[columns]) * scale
 
 
@@ -103,10 +107,12 @@ def joins(pronunciations: Sequence[Pronunciation]) -> list[Join]:
     """From the phones' matches to the keywords'. Each is at the end of what it matches, so that none waits."""
     most, phrases = budget(pronunciations), list(map(_words, pronunciations))
     words = [word for phrase in phrases for word in phrase]
+    waits = [wait for wait, phrase in zip(_waits(pronunciations), phrases, strict=True) for _ in phrase]
     found: list[Join] = []
     while len(found) < 2 or max(map(len, words)) > 1:
         groups = list(map(_paired, words))
-        found.append(_pairs_joined([group for word in groups for group in word], len(found), most))
+        delays = [0 if found else wait for wait, word in zip(waits, groups, strict=True) for _ in word]
+        found.append(_pairs_joined([group for word in groups for group in word], delays, len(found), most))
         words = [[(group[0][0], group[-1][1]) for group in word] for word in groups]
     if len(words) > len(phrases):
         found += _excess_counted(pronunciations)
@@ -117,10 +123,15 @@ def joins(pronunciations: Sequence[Pronunciation]) -> list[Join]:
     return found
 
 
-def steps_after(pronunciation: Pronunciation, used: Sequence[Join]) -> float:
-    """From the middle of the last phone to the last step that these joins need, if no part has moved."""
-    within_words = (_freedom(level) for level, join in enumerate(used) if join.pool > 1 and not join.bypass)
-    return _pauses(pronunciation).after[-1] + sum((pool - 1) / 2 + spread - 1 for pool, spread in within_words)
+def steps_after(pronunciations: Sequence[Pronunciation]) -> np.ndarray:
+    """For each keyword, from the middle of its last phone to the last step that the joins need, if no part moves."""
+    levels = sum(join.pool > 1 and not join.bypass for join in joins(pronunciations))
+    moving = sum((pool - 1) / 2 + spread - 1 for pool, spread in map(_freedom, range(levels)))
+    return np.add([_pauses(each).after[-1] for each in pronunciations], _waits(pronunciations)) + moving
+
+
+def _waits(pronunciations: Sequence[Pronunciation]) -> list[int]:
+    return [_WAIT_STEPS * (len(pronunciations) > 1 and each.phones[-1] in VOWELS) for each in pronunciations]
 
 
 def _freedom(level: int) -> tuple[int, int]:
@@ -153,9 +164,9 @@ def _paired(parts: list[_Part]) -> list[list[_Part]]:
     return min(choices, key=lambda groups: max(group[-1][1] - group[0][0] for group in groups))
 
 
-def _pairs_joined(groups: list[list[_Part]], level: int, most: float) -> Join:
+def _pairs_joined(groups: list[list[_Part]], delays: list[int], level: int, most: float) -> Join:
     (pool, spread), outputs = _freedom(level), np.repeat(np.arange(len(groups)), list(map(len, groups)))
-    ago = np.array([group[-1][1] - end for group in groups for _, end in group])
+    ago = np.array([group[-1][1] - end for group in groups for _, end in group]) + np.take(delays, outputs)
     shares = np.maximum(spread - np.abs(np.c_[ago.max() + spread - 1 : -spread : -1] - ago), 0) / spread**2
     kernel = np.zeros((len(shares), len(ago) + 1, len(groups) + 1), np.float32)
     kernel[:, np.arange(len(ago)), outputs], kernel[:, -1, -1] = shares, 1 / len(kernel)
@@ -169,8 +180,9 @@ def _first_words_joined(ends: list[list[int]], most: float) -> Join:
     is_first = np.array([ago is not None for ago in [*agos, None]])
     outputs = np.cumsum(~is_first) - ~is_first
     kernel = np.zeros((max(ago or 0 for ago in agos) + 1, 2, len(outputs), outputs[-1] + 1), np.float32)
-    for channel, ago in enumerate([*agos, None]):
+    for channel, ago in enumerate(agos):
         kernel[-1 - (ago or 0), int(ago is None), channel, outputs[channel]] = 1
+    kernel[:, 0, -1, -1] = 1 / len(kernel)
     bias = most * (1 - np.bincount(outputs).astype(np.float32))
     return Join(_SOONER + _LATER + 1, kernel.reshape(len(kernel), -1, len(bias)), bias, bypass=True)
 

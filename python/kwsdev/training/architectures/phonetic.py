@@ -43,7 +43,7 @@ def window(recipe: "Recipe") -> Window:
     """It ends as soon after a keyword as may be. Keywords of unlike lengths need more places to share one middle."""
     used, context = joins(recipe.pronunciations), ENCODERS[recipe.size].context
     halves = np.array([STRIDE * each.steps[-1] / 2 for each in recipe.pronunciations])
-    to_end = halves + [context / 2 + STRIDE * steps_after(each, used) for each in recipe.pronunciations]
+    to_end = halves + context / 2 + STRIDE * steps_after(recipe.pronunciations)
     places = _PLACES + int(np.ptp(to_end) / STRIDE)
     frames = context + STRIDE * (sum(join.steps for join in used) + places - 1)
     middle = frames - (to_end.max() + to_end.min() + STRIDE * (places - 1)) / 2
