@@ -74,7 +74,17 @@ def logits(features: Any, classes: int, recipe: "Recipe") -> Any:
         if join.bypass:
             pooled = keras.layers.Concatenate()([pooled, keras.layers.Cropping2D(((join.pool - 1, 0), (0, 0)))(x)])
         x = convolved(pooled, (join.kernel, join.bias), fixed)
-    x = convolved(x, _to_logits(recipe), (0, 4), relu=False, name=LOGITS_IN_TIME)
+    kernel, bias = _to_logits(recipe)
+    # Many hard negatives are mere noise, and would teach it to call all silence `_unknown_`.
+    learns = np.float32(kernel[:-1].any(axis=0))
+    x = convolved(
+        x,
+        (kernel, bias),
+        (0, 8),
+        relu=False,
+        name=LOGITS_IN_TIME,
+        bias_constraint=lambda learnt: learnt * learns + bias * (1 - learns),
+    )
     return keras.layers.GlobalMaxPooling2D()(x)
 
 
