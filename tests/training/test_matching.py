@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kwsdev.training import matching
+from kwsdev.features import FrontEnd
+from kwsdev.training import make_recipe, matching
+from kwsdev.training.architectures import phonetic
 from kwsdev.training.pronunciation import Pronunciation
 
 START, PAUSE_BEFORE, PAUSE_AFTER = 80, 4, 5
@@ -70,3 +72,11 @@ def test_a_short_keyword_waits_only_if_it_ends_in_a_vowel_and_not_for_a_long_one
     after_last_phone = np.flatnonzero(found < 1e-4) - START - short.steps[-1]
     assert after_last_phone.mean() == pytest.approx(matching.steps_after([short, PHRASE])[0], abs=1)
     assert PAUSE_AFTER <= after_last_phone[0] - wait <= PAUSE_AFTER + 3
+
+
+@pytest.mark.parametrize("words", [2, 3, 4, 6])
+def test_a_phrase_of_nearly_two_seconds_fits_the_longest_window(words):
+    phrase = keyword(tuple(range(0, 48, 4)), tuple(np.arange(12) * words // 12))
+    recipe = make_recipe({"keywords": "k"}).model_copy(update={"pronunciations": (phrase,)})
+    assert phonetic.window(recipe).frames <= FrontEnd(clip_ms=4000).frames
+    assert cost([phrase], phrase.steps, [1] * 12) == pytest.approx(12, abs=1e-4)

@@ -5,6 +5,8 @@ import re
 
 import numpy as np
 
+from kwsdev.data.phones import is_one_syllable, phones_of
+
 _ACCENTED_SHARE, _CHANCE_OF_EACH = 0.5, 0.3
 # Patterns in espeak-ng's IPA, and what is said in their place.
 _HABITS = (
@@ -17,8 +19,11 @@ _HABITS = (
 
 
 def with_any_accent(ipa: str, speaker: np.random.Generator) -> str:
-    """As it is for half of the speakers. Each of the others has a few of the habits, drawn at random."""
-    if speaker.random() < _ACCENTED_SHARE:
+    """As it is for half of the speakers. Each of the others has a few of the habits, drawn at random.
+
+    A single syllable is left as it is, since one change would make it another word.
+    """
+    if speaker.random() < _ACCENTED_SHARE and not is_one_syllable(phones_of(ipa)):
         for pattern, said in _HABITS:
             ipa = re.sub(pattern, said, ipa) if speaker.random() < _CHANCE_OF_EACH else ipa
     return ipa

@@ -45,3 +45,7 @@ def phones_of(ipa: str) -> list[int]:
     """Places in `PHONES`. A sound that is written twice is one phone."""
     found = [PHONES.index(_PHONE_OF[spelling]) for spelling in _ANY_PHONE.findall(ipa)]
     return [phone for before, phone in zip([None, *found], found, strict=False) if phone != before]
+
+
+def is_one_syllable(phones: Sequence[int]) -> bool:
+    return sum(PHONES[phone] in VOWELS for phone in phones) < 2

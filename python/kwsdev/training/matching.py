@@ -34,6 +34,8 @@ _PAUSE_WEIGHTS = np.array([0.19, 0.59, 0.19, 0.03])
 _FREEDOM = ((2, 1), (2, 2), (3, 2))
 # How many steps sooner and later than usual a word may end after the one before it. People pause between words.
 _SOONER, _LATER = 4, 10
+# What the longest window leaves for the joins. A long phrase fits by allowing shorter pauses between its words.
+_MOST_STEPS = 73
 # Among several keywords, one that ends in a vowel waits this long. Otherwise "go" is heard in "down" before it ends.
 _WAIT_STEPS = 4
 _ALLOWANCE_A_PHONE, _EXCESS_WEIGHT = 3.0, 2.0
@@ -117,10 +119,10 @@ def joins(pronunciations: Sequence[Pronunciation]) -> list[Join]:
     if len(words) > len(phrases):
         found += _excess_counted(pronunciations)
     ends = [[word[-1][1] for word in phrase] for phrase in phrases]
-    while max(map(len, ends)) > 1:
-        found.append(_first_words_joined(ends, most))
-        ends = [own[1:] or own for own in ends]
-    return found
+    rests = [[own[min(done, len(own) - 1) :] for own in ends] for done in range(max(map(len, ends)) - 1)]
+    spare = _MOST_STEPS - sum(join.steps for join in [*found, *(_first_words_joined(rest, 0, most) for rest in rests)])
+    later = int(np.clip(spare // max(len(rests), 1), 0, _LATER))
+    return found + [_first_words_joined(rest, later, most) for rest in rests]
 
 
 def steps_after(pronunciations: Sequence[Pronunciation]) -> np.ndarray:
@@ -173,7 +175,7 @@ def _pairs_joined(groups: list[list[_Part]], delays: list[int], level: int, most
     return Join(pool, kernel, np.array([most * (1 - len(group)) for group in groups] + [0], np.float32))
 
 
-def _first_words_joined(ends: list[list[int]], most: float) -> Join:
+def _first_words_joined(ends: list[list[int]], later: int, most: float) -> Join:
     """Each phrase's first two words become one. `ends` has the last step of each word."""
     channels = [(own, word) for own in ends for word in range(len(own))]
     agos = [max(own[1] - own[0] - _SOONER, 0) if len(own) > 1 and not word else None for own, word in channels]
@@ -184,7 +186,7 @@ def _first_words_joined(ends: list[list[int]], most: float) -> Join:
         kernel[-1 - (ago or 0), int(ago is None), channel, outputs[channel]] = 1
     kernel[:, 0, -1, -1] = 1 / len(kernel)
     bias = most * (1 - np.bincount(outputs).astype(np.float32))
-    return Join(_SOONER + _LATER + 1, kernel.reshape(len(kernel), -1, len(bias)), bias, bypass=True)
+    return Join(_SOONER + later + 1, kernel.reshape(len(kernel), -1, len(bias)), bias, bypass=True)
 
 
 def _excess_counted(pronunciations: Sequence[Pronunciation]) -> tuple[Join, Join]:

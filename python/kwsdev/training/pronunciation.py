@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from kwsdev.base import ENCODERS, STRIDE, phone_logits
-from kwsdev.data.phones import PHONES, VOWELS, ipa_of, phones_of
+from kwsdev.data.phones import PHONES, ipa_of, is_one_syllable, phones_of
 
 # In natural logarithms of a probability: for each step of other sounds around a keyword, and for each phone.
 _OTHER_SOUND, _EACH_PHONE = 3.0, 2.5
@@ -40,7 +40,7 @@ class Pronunciation(BaseModel):
     @property
     def needs_pauses(self) -> bool:
         """One syllable is a part of too many other words, so it is a keyword only when it is said alone."""
-        return sum(phone in VOWELS for phone in self.phones) < 2
+        return is_one_syllable(self.numbers)
 
 
 class Alignment(NamedTuple):

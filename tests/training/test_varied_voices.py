@@ -19,6 +19,10 @@ def test_about_half_of_the_speakers_have_an_accent_and_each_keeps_theirs():
     assert all(len(each.split()) == 4 and "aɪ" in each for each in said)
 
 
+def test_a_single_syllable_gets_no_accent():
+    assert {with_any_accent("stˈɑːp", np.random.default_rng(speaker)) for speaker in range(50)} == {"stˈɑːp"}
+
+
 def test_some_of_a_mans_clips_come_to_resemble_a_womans():
     man, woman = (stream_features(spoken("we are all on our way", f"en-us+{voice}")) for voice in ("m1", "f2"))
 
