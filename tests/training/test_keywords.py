@@ -49,6 +49,9 @@ def test_a_phrase_is_learnt_from_its_text_and_a_part_of_it_is_not_the_phrase(tmp
     near = ["hello purple", "purple lamp", "hello yellow lamp", "hello purple desk", "lamp purple hello"]
     assert list(map(detections, near)) == [0] * 5
 
+    clips = spoken("hello purple lamp", "en-us+adam"), spoken("what time is it"), np.zeros(16_000, np.int16)
+    assert [run.predict(clip, 16_000).label for clip in clips] == ["hello purple lamp", "_unknown_", "_silence_"]
+
 
 def test_a_few_recordings_by_one_speaker_are_all_learnt_from(tmp_path, small_corpus):
     (tmp_path / "mine/stop").mkdir(parents=True)

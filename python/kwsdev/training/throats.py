@@ -23,8 +23,8 @@ def in_other_voices(features: np.ndarray, rng: np.random.Generator) -> np.ndarra
     """Some of these clips [clips, frames, bands] with their formants scaled, and most of those at a high pitch."""
     features, rows = features.copy(), np.flatnonzero(rng.random(len(features)) < _SHARE)
     bands, scales = np.arange(FRONTEND.bands), rng.uniform(*_FORMANT_SCALES, (len(rows), 1))
-    edges = np.array([FRONTEND.low_hz, FRONTEND.top_hz]) + _MEL_BREAK_HZ
-    centres = np.geomspace(*edges, FRONTEND.bands + 2)[1:-1] - _MEL_BREAK_HZ
+    low, high = FRONTEND.low_hz + _MEL_BREAK_HZ, FRONTEND.top_hz + _MEL_BREAK_HZ
+    centres = np.geomspace(low, high, FRONTEND.bands + 2)[1:-1] - _MEL_BREAK_HZ
     scaled = warped_bands(features[rows], np.interp(centres / scales, centres, bands))
     voice = scaled[..., _VOICE_BANDS].mean(axis=2, keepdims=True)
     voiced = special.expit(3 * (voice - voice.max(axis=1, keepdims=True) + 1.8))
