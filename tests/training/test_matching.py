@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from kwsdev.features import FrontEnd
+from kwsdev.features.kind import LONGEST_CLIP_MS
 from kwsdev.training import make_recipe, matching
 from kwsdev.training.architectures import phonetic
 from kwsdev.training.pronunciation import Pronunciation
@@ -75,8 +76,9 @@ def test_a_short_keyword_waits_only_if_it_ends_in_a_vowel_and_not_for_a_long_one
 
 
 @pytest.mark.parametrize("words", [2, 3, 4, 6])
-def test_a_phrase_of_nearly_two_seconds_fits_the_longest_window(words):
+def test_a_phrase_of_nearly_two_seconds_fits_a_window_even_beside_a_single_syllable(words):
     phrase = keyword(tuple(range(0, 48, 4)), tuple(np.arange(12) * words // 12))
-    recipe = make_recipe({"keywords": "k"}).model_copy(update={"pronunciations": (phrase,)})
-    assert phonetic.window(recipe).frames <= FrontEnd(clip_ms=4000).frames
+    syllable = Pronunciation(keyword="no", phones=("n", "u"), words=(0, 0), steps=(0, 6))
+    recipe = make_recipe({"keywords": "k,no"}).model_copy(update={"pronunciations": (phrase, syllable)})
+    assert phonetic.window(recipe).frames <= FrontEnd(clip_ms=LONGEST_CLIP_MS).frames
     assert cost([phrase], phrase.steps, [1] * 12) == pytest.approx(12, abs=1e-4)

@@ -9,6 +9,7 @@ from kwsdev.common.paths import FIRMWARE
 from kwsdev.common.templating import render
 
 SampleRate = Literal[8000, 16000]
+LONGEST_CLIP_MS = 6000
 
 
 class FrontEndKind(BaseModel):
@@ -17,7 +18,7 @@ class FrontEndKind(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     sample_rate: SampleRate = 16000
-    clip_ms: int = Field(1000, ge=100, le=4000)
+    clip_ms: int = Field(1000, ge=100, le=LONGEST_CLIP_MS)
     features: str
     frame_ms: float = Field(30, ge=4, le=256)
     step_ms: float = Field(20, ge=1, le=256)

@@ -20,6 +20,7 @@ from kwsdev.data.phones import words_of
 from kwsdev.data.spoken import spoken_clips
 from kwsdev.data.voices import open_voices
 from kwsdev.features import float_features
+from kwsdev.features.kind import LONGEST_CLIP_MS
 from kwsdev.training.architectures import phonetic
 from kwsdev.training.pronunciation import Pronunciation, best_fitting, log_probabilities, read_aloud, timed
 from kwsdev.training.recipe import Recipe
@@ -32,7 +33,7 @@ _MOST_PHONES = 26
 _SAMPLES = 6
 # How fast the base's own layers learn, from so many recordings of each keyword. Fewer would make them forget people.
 _TUNING = {0: 0.0, 5: 0.05, _TOO_FEW_TO_SPLIT: 0.15, _ENOUGH_RECORDINGS: 0.5}
-_LONGEST = FRONTEND.model_copy(update={"clip_ms": 4000, "centre_speech": True})
+_TO_HEAR = FRONTEND.model_copy(update={"clip_ms": 4000, "centre_speech": True})
 
 
 def is_synthetic(clips: pd.DataFrame) -> np.ndarray:
@@ -138,8 +139,8 @@ def _heard(corpus: Corpus, keyword: str) -> np.ndarray:
     """What the base model hears in some clips of a keyword: in recordings, where there are enough."""
     clips = corpus.clips[corpus.clips["label"] == keyword].sort_values("digest")
     clips = real if len(real := clips[~is_synthetic(clips)]) >= 5 else clips
-    audio = load_audio(corpus.with_clips(clips[:_CLIPS_TO_TIME]), _LONGEST)
-    return log_probabilities(float_features(_LONGEST, audio[:]))
+    audio = load_audio(corpus.with_clips(clips[:_CLIPS_TO_TIME]), _TO_HEAR)
+    return log_probabilities(float_features(_TO_HEAR, audio[:]))
 
 
 def _joined(corpus: Corpus, keywords: list[str], clips_of: Callable[[str], pd.DataFrame]) -> Corpus:
@@ -153,7 +154,7 @@ def _joined(corpus: Corpus, keywords: list[str], clips_of: Callable[[str], pd.Da
 def _with_window(recipe: Recipe) -> Recipe:
     window, frontend = phonetic.window(recipe), recipe.frontend
     needed = round(frontend.frame_ms + (window.frames - 1) * frontend.step_ms)
-    if needed > _LONGEST.clip_ms:
+    if needed > LONGEST_CLIP_MS:
         longest = max(recipe.pronunciations, key=lambda each: each.steps[-1])
         raise KwsdevError(f"{longest.keyword!r} takes too long to say. Choose a phrase of under about two seconds.")
     if frontend.clip_ms not in (FRONTEND.clip_ms, needed):

@@ -7,8 +7,8 @@ costs least. So a word's cost is the sum of its phones' costs at their best plac
 A phrase's cost is the sum of its words', between which there may be a pause. An accent adds a little to every word, and
 a wrong word adds much to one, so what a word costs beyond an allowance counts several times.
 
-The pauses before and after a keyword are matched as two more phones, of small cost. People pause around a wake word,
-and seldom around the sounds in running speech that resemble it.
+The pauses before and after a keyword are matched as more phones, and count for more around a single syllable. People
+pause around a wake word, and seldom around the sounds in running speech that resemble it.
 """
 
 from collections.abc import Sequence
@@ -34,8 +34,8 @@ _PAUSE_WEIGHTS = np.array([0.19, 0.59, 0.19, 0.03])
 _FREEDOM = ((2, 1), (2, 2), (3, 2))
 # How many steps sooner and later than usual a word may end after the one before it. People pause between words.
 _SOONER, _LATER = 4, 10
-# What the longest window leaves for the joins. A long phrase fits by allowing shorter pauses between its words.
-_MOST_STEPS = 73
+# What a window of 4 s leaves for the joins. A board holds a whole clip, so a long phrase allows shorter pauses.
+_MOST_STEPS, _LEAST_LATER = 73, 3
 # Among several keywords, one that ends in a vowel waits this long. Otherwise "go" is heard in "down" before it ends.
 _WAIT_STEPS = 4
 _ALLOWANCE_A_PHONE, _EXCESS_WEIGHT = 3.0, 2.0
@@ -120,8 +120,9 @@ def joins(pronunciations: Sequence[Pronunciation]) -> list[Join]:
         found += _excess_counted(pronunciations)
     ends = [[word[-1][1] for word in phrase] for phrase in phrases]
     rests = [[own[min(done, len(own) - 1) :] for own in ends] for done in range(max(map(len, ends)) - 1)]
-    spare = _MOST_STEPS - sum(join.steps for join in [*found, *(_first_words_joined(rest, 0, most) for rest in rests)])
-    later = int(np.clip(spare // max(len(rests), 1), 0, _LATER))
+    tightest = [*found, *(_first_words_joined(rest, 0, most) for rest in rests)]
+    spare = _MOST_STEPS - unlike_steps(pronunciations) - sum(join.steps for join in tightest)
+    later = int(np.clip(spare // max(len(rests), 1), _LEAST_LATER, _LATER))
     return found + [_first_words_joined(rest, later, most) for rest in rests]
 
 
@@ -129,7 +130,16 @@ def steps_after(pronunciations: Sequence[Pronunciation]) -> np.ndarray:
     """For each keyword, from the middle of its last phone to the last step that the joins need, if no part moves."""
     levels = sum(join.pool > 1 and not join.bypass for join in joins(pronunciations))
     moving = sum((pool - 1) / 2 + spread - 1 for pool, spread in map(_freedom, range(levels)))
-    return np.add([_pauses(each).after[-1] for each in pronunciations], _waits(pronunciations)) + moving
+    return _pause_and_wait(pronunciations) + moving
+
+
+def unlike_steps(pronunciations: Sequence[Pronunciation]) -> int:
+    """How far apart the keywords' matches end, if their middles are at one step."""
+    return int(np.ptp(_pause_and_wait(pronunciations) + [each.steps[-1] / 2 for each in pronunciations]))
+
+
+def _pause_and_wait(pronunciations: Sequence[Pronunciation]) -> np.ndarray:
+    return np.array([_pauses(each).after[-1] for each in pronunciations]) + _waits(pronunciations)
 
 
 def _waits(pronunciations: Sequence[Pronunciation]) -> list[int]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from kwsdev.base import BLOCKS, ENCODERS, STRIDE, base_layers
 from kwsdev.common.defaults import NOT_KEYWORDS, SILENCE
-from kwsdev.training.matching import budget, joins, phone_costs, phone_matches, steps_after
+from kwsdev.training.matching import budget, joins, phone_costs, phone_matches, steps_after, unlike_steps
 
 if TYPE_CHECKING:
     from kwsdev.training.recipe import Recipe
@@ -44,7 +44,7 @@ def window(recipe: "Recipe") -> Window:
     used, context = joins(recipe.pronunciations), ENCODERS[recipe.size].context
     halves = np.array([STRIDE * each.steps[-1] / 2 for each in recipe.pronunciations])
     to_end = halves + context / 2 + STRIDE * steps_after(recipe.pronunciations)
-    places = _PLACES + int(np.ptp(to_end) / STRIDE)
+    places = _PLACES + unlike_steps(recipe.pronunciations)
     frames = context + STRIDE * (sum(join.steps for join in used) + places - 1)
     middle = frames - (to_end.max() + to_end.min() + STRIDE * (places - 1)) / 2
     return Window(frames, middle, (middle + halves).tolist(), places)
