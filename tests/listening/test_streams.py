@@ -44,11 +44,9 @@ def test_detections_are_matched_to_words(small_run):
     assert (found.groups["gender"]["f"].missed, found.groups["gender"]["f"].false_per_hour) == (0.5, 2 * 3600 / 3)
 
 
-def test_a_model_that_looks_far_ahead_may_answer_late(keyword_run):
+def test_a_detection_over_a_second_late_is_a_miss_and_a_false_accept(keyword_run):
     events = pd.DataFrame({"start": [1.0, 9.0], "end": [1.5, 9.5], "label": "yes", "speaker": "s"})
-    late = keyword_run.frontend.clip_ms / 2000
-    assert late > 1.05
-    heard = [Detection(round(time * 16000), keyword_run.labels.index("yes"), 0) for time in (1.45 + late, 9.55 + late)]
+    heard = [Detection(round(time * 16000), keyword_run.labels.index("yes"), 0) for time in (2.45, 10.55)]
     table = detections_table(keyword_run, Stream(events, 20, list), heard)
     assert (list(table["prediction"]), table["false_detections"].sum()) == (["yes", "_unknown_", "yes"], 1)
 
